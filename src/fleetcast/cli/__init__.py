@@ -1,0 +1,60 @@
+"""The command line. Each command is a module of this package that defines `command`."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from fleetcast import __version__
+from fleetcast.errors import FleetcastError, InputError
+from fleetcast.evidence.plaintext import printable
+
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(__path__)
+        return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FleetcastError as error:
+            _complain(str(error))
+            ctx.exit(error.exit_status)
+        except BrokenPipeError:
+            raise  # Click ends quietly when a reader such as `head` goes away.
+        except OSError as error:
+            _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+            ctx.exit(InputError.exit_status)
+        except KeyboardInterrupt:
+            _complain("interrupted")
+            ctx.exit(INTERRUPTED)
+
+
+def _complain(message: str) -> None:
+    click.echo(f"fleetcast: {printable(message)}", err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="fleetcast")
+def main() -> None:
+    """Run teams of model agents through one small queue, and publish what really happened.
+
+    \b
+    Example:
+      fleetcast init audits paper.pdf
+      fleetcast run audits/fleet.toml --out runs/first
+      fleetcast publish runs/first
+
+    Exit status: 0 done, 1 verification or assignments failed, 2 bad usage or input,
+    3 stopped and resumable, 130 interrupted.
+    """

@@ -1,0 +1,1 @@
+"""Hashes, canonical JSON, atomic writes, bags, signatures and the claim ledger."""
