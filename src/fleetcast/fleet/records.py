@@ -1,0 +1,250 @@
+"""The rows of the run store, which are also the lines of the archive.
+
+Times are Unix milliseconds. What is not known is None, never zero. Fields marked private may hold
+addresses, paths, prompts or a server's own words, and must never be published.
+"""
+
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+
+FORMAT = 1
+FLEET_CAPTURE = "_fleet"  # No campaign id starts with an underscore.
+
+Outcome = Literal["accepted", "step", "length_limited", "rejected", "failed", "interrupted"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+Verdict = Literal["reported", "partly reported", "not reported", "not applicable"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+AgentState = Literal["waiting", "queued", "generating", "working", "saved", "failed"]
+AgentKind = Literal["call", "tools", "program"]
+Purpose = Literal["audit", "self_audit", "summary", "review"]
+OutputKind = Literal["audit", "draft", "self_audit", "summary", "review"]
+ReviewState = Literal["pending", "approved", "changes_requested", "unavailable"]
+Ending = Literal["complete", "incomplete", "stopped", "interrupted"]
+EventKind = Literal[
+    "queued",  # request_id joined the queue. It has a Request only if it was then sent.
+    "never_sent",  # request_id was refused here; `cause` says why.
+    "blocked",  # `upstream` cannot be used; `cause` is the failure class.
+    "ready",  # A real completion succeeded on `upstream`.
+    "overlap",  # `upstream` is now given `count` calls at once.
+    "settings_changed",
+    "campaign_started",
+    "campaign_finished",
+    "retry_requested",
+]
+EntryKind = Literal["tool_result", "checkpoint", "steering", "review_requested", "review"]
+
+
+class Run(Struct, kw_only=True):
+    id: str
+    format: int = FORMAT
+    kind: Literal["run", "relay"]
+    title: str
+    created_ms: int
+
+
+class Life(Struct, kw_only=True):
+    """One process's work on the store. A resumed run has several."""
+
+    number: int
+    version: str
+    started_ms: int
+    seen_ms: int  # The last moment at which the process is known to have been alive.
+    ending: Ending | None = None  # None while it lives, and after a kill.
+    detail: str | None = None  # Private.
+    model: str
+    model_revision: str | None = None
+    model_sha256: str | None = None
+    embedded: bool = False
+    slots: dict[str, int]  # By upstream name, such as "upstream-1".
+    context_tokens: int | None = None
+    currency: str | None = None  # Set only where the user gave prices.
+    deadline_ms: int | None = None
+    secret_env: list[str] = []  # Names of the variables that hold secrets, never their values.
+    addresses: list[str] = []  # Private.
+    settings: dict[str, Any] = {}  # Private.
+
+
+class SourceFile(Struct, kw_only=True):
+    """Kept as fleet/sources/<sha256>, with its text as fleet/sources/<text_sha256>.txt."""
+
+    name: str
+    kind: str
+    title: str
+    sha256: str
+    text_sha256: str
+    notes: list[str] = []  # What the text leaves out.
+
+
+class Campaign(Struct, kw_only=True):
+    id: str
+    position: int
+    title: str
+    brief: str  # Private: it is part of the prompt.
+    checklist: str | None = None
+    sources: list[SourceFile]
+    design: dict[str, Any] = {}  # Private. Everything that may not change once work has begun.
+
+
+class Span(Struct, frozen=True):
+    """Characters `start` to `end` of the text of the campaign's source number `source`."""
+
+    source: int
+    start: int
+    end: int
+
+
+class Agent(Struct, kw_only=True):
+    campaign: str
+    id: str
+    position: int
+    role: Literal["auditor", "summariser"] = "auditor"  # Only auditors count as assignments.
+    kind: AgentKind = "call"
+    label: str
+    group: str | None = None
+    question: str
+    form: Literal["text", "finding"]
+    state: AgentState = "waiting"
+    failure: str | None = None  # A class such as "refused" or "malformed".
+    detail: str | None = None  # Private.
+    passages: list[Span] | None = None  # None where it was given its sources whole.
+    review: ReviewState | None = None
+    first_try: int = 0  # Requests up to this `seq` predate the user's last --retry-failed.
+
+
+class Usage(Struct, frozen=True):
+    """As the server reported it. Cached is part of input, and reasoning part of output."""
+
+    input: int | None = None
+    cached: int | None = None
+    output: int | None = None
+    reasoning: int | None = None
+
+    @property
+    def known(self) -> bool:
+        return self.input is not None and self.output is not None
+
+
+class Part(Struct, frozen=True):
+    """One message of a prompt, or its "tools" or "response_format". Its Blob has the JSON."""
+
+    name: str
+    bytes: int
+    sha256: str
+
+
+class Blob(Struct):
+    """Private. `sha256` is the hash of `text` in UTF-8."""
+
+    sha256: str
+    text: str
+
+
+class Request(Struct, kw_only=True):
+    """One attempt that was sent upstream. `outcome` is None only while it is in flight."""
+
+    id: str
+    seq: int
+    life: int
+    campaign: str
+    agent: str
+    purpose: Purpose = "audit"
+    parent_id: str | None = None
+    retry_reason: str | None = None
+    model: str
+    upstream: str
+    queued_ms: int
+    started_ms: int
+    ended_ms: int | None = None  # None if the process was killed first.
+    outcome: Outcome | None = None
+    failure: str | None = None  # A failure class, or why a reply was rejected.
+    detail: str | None = None  # Private.
+    http_status: int | None = None
+    finish_reason: str | None = None
+    served_model: str | None = None  # Private: some servers give a file's path.
+    usage: Usage = Usage()
+    estimated_input: int
+    reserved_output: int | None = None
+    cost: float | None = None
+    parts: list[Part]
+    params: dict[str, Any]  # Private. The request's body apart from its parts.
+    reply: dict[str, Any] | None = None  # Private. The assistant message, without reasoning.
+    warnings: list[str] = []
+
+
+class Reasoning(Struct):
+    """Kept only to be returned to the provider. It is never exported or shown."""
+
+    request_id: str
+    fields: dict[str, Any]
+
+
+class Probe(Struct, kw_only=True):
+    id: str
+    life: int
+    upstream: str
+    started_ms: int
+    ended_ms: int | None = None
+    ok: bool | None = None  # None if it was interrupted.
+    failure: str | None = None
+    detail: str | None = None  # Private.
+    usage: Usage = Usage()
+
+
+class Event(Struct, kw_only=True):
+    life: int
+    at_ms: int
+    kind: EventKind
+    campaign: str | None = None
+    agent: str | None = None
+    request_id: str | None = None
+    upstream: str | None = None
+    cause: str | None = None
+    count: int | None = None
+    detail: str | None = None  # Private.
+
+
+class Entry(Struct, kw_only=True):
+    """What an agent of many turns learnt from the host between its requests."""
+
+    campaign: str
+    agent: str
+    at_ms: int
+    after_seq: int  # The `seq` of the agent's latest request when this was written.
+    kind: EntryKind
+    name: str | None = None  # The tool, or what prompted the review.
+    data: dict[str, Any] = {}  # Private.
+
+
+class Finding(Struct, frozen=True):
+    verdict: Verdict
+    quote: str  # Empty where the model offers none.
+    reason: str
+    found: Span | None = None  # Where the host found the quote.
+
+
+class Output(Struct, kw_only=True):
+    """A saved document. A "draft" is an audit that a review sent back.
+
+    Each model-written output has exactly one accepted request, and the reverse. A program-written
+    one has no request: its hash was taken when the program ended.
+    """
+
+    campaign: str
+    agent: str
+    kind: OutputKind
+    number: int = 1  # Counts an agent's drafts, or its reviews.
+    origin: Literal["model", "program"] = "model"
+    request_id: str | None
+    saved_ms: int
+    text: str
+    sha256: str
+    finding: Finding | None = None
+    warnings: list[str] = []
+
+    @property
+    def path(self) -> str:
+        """Where its file lies under fleet/outputs."""
+        if self.kind in ("audit", "summary"):
+            return f"{self.campaign}/{self.agent}.md"
+        return f"{self.campaign}/{self.agent}.{self.kind}-{self.number}.md"

@@ -1,0 +1,89 @@
+"""The folder that holds a store, and the lock that gives it one writer."""
+
+import fcntl
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fleetcast.errors import InputError
+from fleetcast.fleet import records
+from fleetcast.fleet.store.database import Store
+
+_LOCK_PATIENCE_SECONDS = 1.0  # `status` holds the lock for an instant to see whether it is free.
+
+
+class StoreFolder:
+    """A run's folder, or a relay's state folder, which has the same layout."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.fleet = root / "fleet"
+        self.database = self.fleet / "state.sqlite"
+        self.sources = self.fleet / "sources"
+        self.outputs = self.fleet / "outputs"
+        self.capture = root / "capture"
+        self._lock = self.fleet / "lock"
+
+    def source_text(self, source: records.SourceFile) -> str:
+        return (self.sources / f"{source.text_sha256}.txt").read_bytes().decode()
+
+    def refuse_foreign_content(self) -> None:
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"{self.root}: is a file; choose a new or empty folder")
+        if self._lock.exists() or self.database.exists():
+            return
+        for path in self.root.rglob("*"):
+            if path != self.fleet and path.name != ".DS_Store":
+                raise InputError(
+                    f"{self.root}: holds something other than a fleetcast run ({path.name}); "
+                    "choose a new or empty folder"
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[int]:
+        """Be the folder's one worker. A child that inherits the yielded descriptor shares that."""
+        self.fleet.mkdir(parents=True, exist_ok=True)
+        with self._lock.open("ab") as file:
+            deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+            while not _try_lock(file.fileno(), fcntl.LOCK_EX):
+                if time.monotonic() > deadline:
+                    raise InputError(
+                        f"{self.root}: another fleetcast process is working on this folder; "
+                        "wait for it to end, or stop it"
+                    )
+                time.sleep(0.05)
+            yield file.fileno()
+
+    def has_worker(self) -> bool:
+        if not self._lock.exists():
+            return False
+        with self._lock.open("rb") as file:
+            return not _try_lock(file.fileno(), fcntl.LOCK_SH)
+
+
+def open_store(root: Path, *, writable: bool = False) -> Store:
+    """Open the existing store of a run or a relay."""
+    path = StoreFolder(root).database
+    if not path.is_file():
+        raise InputError(f"{root}: is not a fleetcast run (it has no fleet/state.sqlite)")
+    try:
+        store = Store(path, writable=writable)
+        found = store.scalar("PRAGMA user_version")
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path}: cannot be read: {error}") from error
+    if found != records.FORMAT:
+        store.sql.close()
+        if found == 0:
+            raise InputError(f"{root}: the run has not started yet")
+        raise InputError(f"{path}: has format {found}, which needs a newer fleetcast")
+    return store
+
+
+def _try_lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
