@@ -19,6 +19,11 @@ class Item(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     question: str
     keywords: tuple[str, ...]
 
+    @property
+    def query(self) -> str:
+        """What to search a source for. The question's own wording would only add noise."""
+        return ", ".join(self.keywords)
+
 
 class _Checklist(msgspec.Struct, forbid_unknown_fields=True):
     item: list[Item]

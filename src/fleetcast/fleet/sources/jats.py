@@ -1,5 +1,6 @@
 """JATS XML, the form in which journals and preprint servers publish full text."""
 
+import re
 from collections.abc import Iterator
 from html.entities import html5
 from xml.etree.ElementTree import Element, ParseError
@@ -30,6 +31,8 @@ _DEFAULT_HEADINGS = {
     "fn-group": "Notes",
     "glossary": "Glossary",
 }
+# Indented XML puts line breaks between inline elements and the punctuation beside them.
+_INDENTATION = re.compile(r"(?<=[(\[“])\n\s*|\n[ \t]*(?=[,;:)\]”]|\.(?!\d))")
 _MATH_JOINERS = {"mfrac": "/", "msup": "^", "msub": "_"}
 
 
@@ -153,12 +156,16 @@ def _paragraph(element: Element, level: int) -> Iterator[str]:
         if child.tag in _BLOCKS:
             inset += _blocks(child, level)
         running += [" " if child.tag in _BLOCKS else _inline(child), child.tail or ""]
-    yield " ".join("".join(running).split())
+    yield _tidy("".join(running))
     yield from inset
 
 
 def _words(element: Element | None) -> str:
-    return "" if element is None else " ".join(_inline(element).split())
+    return "" if element is None else _tidy(_inline(element))
+
+
+def _tidy(text: str) -> str:
+    return " ".join(_INDENTATION.sub("", text).split())
 
 
 def _phrases(element: Element) -> str:

@@ -12,7 +12,7 @@ from fleetcast.fleet.sources.splitting import Span, spans
 
 SHORTEST = 300
 LONGEST = 600
-_MOST_QUERY_WORDS = 200
+_MOST_QUERY_TERMS = 400
 _HEADING_WEIGHT = 2.0
 # Beside the usual ones, the words with which nearly every assignment is phrased.
 _STOP_WORD_LIST = """
@@ -23,6 +23,8 @@ _STOP_WORD_LIST = """
     study paper report reports reported use used
 """
 _STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
+# These occur all over a paper and mean something only in a phrase, such as "missing data".
+_VAGUE_WORDS = frozenset({"analysis", "data", "done", "main", "needed", "out", "test", "work"})
 
 
 @dataclass(frozen=True)
@@ -74,20 +76,31 @@ class PassageIndex:
         return [self.passages[row] for row in sorted(chosen)]
 
     def _ranked(self, query: str) -> list[int]:
-        # Only letters and digits reach FTS5, and in quotes, so no query can hold its syntax.
-        words = re.findall(r"[^\W_]+", _searchable(query).lower())
-        terms = [word for word in words if word not in _STOP_WORDS][:_MOST_QUERY_WORDS]
-        if not terms:
+        wanted = list(dict.fromkeys(_terms(query)))[:_MOST_QUERY_TERMS]
+        if not wanted:
             return []
-        # Neighbours also count as a phrase: "sample size" says more than "sample" and "size".
-        kept = set(terms)
-        phrases = [f"{one} {other}" for one, other in pairwise(words) if {one, other} <= kept]
-        wanted = dict.fromkeys(terms + phrases[:_MOST_QUERY_WORDS])
         rows = self._database.execute(
             "SELECT rowid FROM passage WHERE passage MATCH ? ORDER BY bm25(passage, ?, 1), rowid",
             (" OR ".join(f'"{term}"' for term in wanted), _HEADING_WEIGHT),
         )
         return [row for (row,) in rows]
+
+
+def _terms(query: str) -> list[str]:
+    """Words and two-word phrases. They hold only letters and digits, so never FTS5 syntax."""
+    terms: list[str] = []
+    vague: list[str] = []
+    for clause in re.split(r"[,;.?\n]", _searchable(query).lower()):
+        words = re.findall(r"[^\W_]+", clause)
+        for word in words:
+            if word not in _STOP_WORDS:
+                (vague if word in _VAGUE_WORDS else terms).append(word)
+        # A keyword such as "no effect" is a phrase even though it holds a stop word.
+        stop_words_allowed = 1 if len(words) <= 3 else 0
+        for pair in pairwise(words):
+            if sum(word in _STOP_WORDS for word in pair) <= stop_words_allowed:
+                terms.append(" ".join(pair))
+    return terms or vague
 
 
 def _searchable(text: str) -> str:

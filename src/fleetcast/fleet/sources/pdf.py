@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from fleetcast.fleet.sources.document import Document, Unreadable, counted, heading
@@ -18,6 +20,7 @@ _FINISHED = re.compile(r"""[.!?:]["'”’)\]]*$""")
 _REFERENCES = re.compile(r"[\d. ]*(references( cited)?|literature cited|bibliography)", re.I)
 _CITATION_YEAR = re.compile(r"\b(1[89]|20)\d\d[a-z]?\b")
 _WORD = re.compile(r"\w+(?:-\w+)*")
+_BROKEN_WORD = re.compile(rf"\b\w+{LINE_END_HYPHEN} \w+")
 
 
 def read_pdf(data: bytes) -> Document:
@@ -32,12 +35,13 @@ def read_pdf(data: bytes) -> Document:
         notes.append(f"Left out {counted(dropped, 'line')} of page headers and footers.")
 
     body_size = _commonest_size(lines)
-    paragraphs = _rejoin_interrupted(_paragraphs(lines), body_size)
+    paragraphs = _rejoin_interrupted(list(_detach_headings(_paragraphs(lines))), body_size)
     paragraphs, references = _split_off_references(paragraphs, body_size)
     if references:
         notes.append(f"Left out the reference list ({counted(references, 'line')}).")
 
-    vocabulary = set(_WORD.findall(" ".join(line.text for line in lines).lower()))
+    unbroken = _BROKEN_WORD.sub(" ", " ".join(line.text for line in lines))
+    vocabulary = set(_WORD.findall(unbroken.lower()))
     title = _title(paragraphs, body_size)
     blocks = []
     for paragraph in paragraphs:
@@ -95,12 +99,31 @@ def _starts_paragraph(paragraph: Paragraph, line: Line, leading: float) -> bool:
     if not _FINISHED.search(last.text) or line.text[0].islower():
         return False
     indented = drop > 0 and line.left - last.left > 0.6 * line.size
-    width = max(each.right - each.left for each in [*paragraph[-3:], line])
-    return indented or last.right - last.left < 0.8 * width
+    return indented or _width(last) < 0.8 * max(map(_width, [*paragraph[-3:], line]))
+
+
+def _detach_headings(paragraphs: list[Paragraph]) -> Iterator[Paragraph]:
+    """Font names need not say "bold", so a short first line in a font of its own counts too."""
+    for first, *rest in paragraphs:
+        if (
+            rest
+            and first.fonts.isdisjoint(rest[0].fonts)
+            and _width(first) < 0.8 * _width(rest[0])
+            and not _FINISHED.search(first.text)
+            and not rest[0].text[0].islower()
+        ):
+            yield [replace(first, emphasised=True)]
+            yield rest
+        else:
+            yield [first, *rest]
+
+
+def _width(line: Line) -> float:
+    return line.right - line.left
 
 
 def _same_type(one: Line, other: Line) -> bool:
-    return abs(one.size - other.size) < 0.3 and one.bold == other.bold
+    return abs(one.size - other.size) < 0.3 and one.emphasised == other.emphasised
 
 
 def _rejoin_interrupted(paragraphs: list[Paragraph], body_size: float) -> list[Paragraph]:
@@ -110,16 +133,19 @@ def _rejoin_interrupted(paragraphs: list[Paragraph], body_size: float) -> list[P
         first = paragraph[0]
         recent = reversed(mended[-_LONGEST_INTERRUPTION:])
         earlier = next((each for each in recent if _same_type(each[-1], first)), None)
-        if (
-            earlier
-            and first.text[0].islower()
-            and abs(first.size - body_size) < 0.3
-            and not _FINISHED.search(earlier[-1].text)
-        ):
+        in_body = abs(first.size - body_size) < 0.3
+        if earlier and in_body and _goes_on(earlier, first, interrupted=earlier is not mended[-1]):
             earlier += paragraph
         else:
             mended.append(paragraph)
     return mended
+
+
+def _goes_on(paragraph: Paragraph, line: Line, *, interrupted: bool) -> bool:
+    last = paragraph[-1]
+    fills_column = len(paragraph) > 2 and _width(last) > 0.9 * max(map(_width, paragraph))
+    signs = (line.text[0].islower(), not _FINISHED.search(last.text), interrupted and fills_column)
+    return sum(signs) >= 2
 
 
 def _is_heading(paragraph: Paragraph, body_size: float) -> bool:
@@ -127,12 +153,14 @@ def _is_heading(paragraph: Paragraph, body_size: float) -> bool:
     first = paragraph[0]
     if _REFERENCES.fullmatch(words):
         return True
-    stands_out = first.size > 1.08 * body_size or (first.bold and first.size > 0.8 * body_size)
+    stands_out = first.size > 1.08 * body_size or (
+        first.emphasised and first.size > 0.7 * body_size
+    )
     return (
         stands_out
         and len(words) <= _LONGEST_HEADING
         and not words.endswith((".", ",", ";"))
-        and any(character.isalpha() for character in words)
+        and re.search(r"[^\W\d]{3}", words) is not None
     )
 
 
@@ -181,4 +209,7 @@ def _hyphen_belongs(before: str, after: str, vocabulary: set[str]) -> bool:
     if not head or not tail or not head[0].isalpha() or not tail[0].islower():
         return True
     one, other = head[0].lower(), tail[0]
-    return one + other not in vocabulary and f"{one}-{other}" in vocabulary
+    if one + other in vocabulary:
+        return False
+    two_words = min(len(one), len(other)) > 3 and {one, other} <= vocabulary
+    return two_words or f"{one}-{other}" in vocabulary

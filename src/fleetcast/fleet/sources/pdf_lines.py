@@ -26,7 +26,8 @@ class Line:
     right: float
     baseline: float
     size: float
-    bold: bool
+    fonts: frozenset[bytes]
+    emphasised: bool
 
 
 def read_pages(data: bytes) -> list[list[Line]]:
@@ -63,6 +64,7 @@ def _measure(characters: pypdfium2.PdfTextPage, start: int, text: str) -> Line:
     samples = inked[:: max(1, len(inked) // _STYLE_SAMPLES)]
     styles = [_style(characters, index) for index in samples]
     size, baseline = Counter(style[:2] for style in styles).most_common(1)[0][0]
+    fonts = frozenset(font for _, _, font in styles)
     return Line(
         # PDFium gives characters beyond the basic plane as UTF-16 pairs.
         text=text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"),
@@ -70,11 +72,12 @@ def _measure(characters: pypdfium2.PdfTextPage, start: int, text: str) -> Line:
         right=characters.get_charbox(inked[-1])[2],
         baseline=baseline,
         size=size,
-        bold=all(bold for _, _, bold in styles),
+        fonts=fonts,
+        emphasised=all(_BOLD_FONT.search(font) for font in fonts),
     )
 
 
-def _style(characters: pypdfium2.PdfTextPage, index: int) -> tuple[float, float, bool]:
+def _style(characters: pypdfium2.PdfTextPage, index: int) -> tuple[float, float, bytes]:
     matrix = pdfium.FS_MATRIX()
     pdfium.FPDFText_GetMatrix(characters, index, matrix)
     size = pdfium.FPDFText_GetFontSize(characters, index) * hypot(matrix.c, matrix.d)
@@ -82,7 +85,7 @@ def _style(characters: pypdfium2.PdfTextPage, index: int) -> tuple[float, float,
     pdfium.FPDFText_GetCharOrigin(characters, index, x, y)
     font = ctypes.create_string_buffer(128)
     pdfium.FPDFText_GetFontInfo(characters, index, font, len(font), None)
-    return round(size, 1), round(y.value, 1), bool(_BOLD_FONT.search(font.value))
+    return round(size, 1), round(y.value, 1), font.value
 
 
 def _continues(line: Line, rest: Line) -> bool:

@@ -26,7 +26,7 @@ _KINDS: dict[str, Kind] = {
 }
 # Controls, and invisible marks that would make a faithful quote differ from its source.
 _INVISIBLE = re.compile(
-    r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\ufffe\uffff]"
+    r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\ufffe\uffff]"
 )
 
 
@@ -91,7 +91,7 @@ def _parse(kind: Kind, data: bytes) -> Document:
         from fleetcast.fleet.sources.markdown import read_markdown
 
         return read_markdown(_decode(data))
-    return Document(re.split(r"\n{2,}", _clean(_decode(data))))
+    return Document(re.split(r"\n{2,}", _decode(data)))
 
 
 def _decode(data: bytes) -> str:
@@ -100,7 +100,7 @@ def _decode(data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Unreadable(f"line {line} is not UTF-8; save the file as UTF-8") from None
-    return "\n".join(text.splitlines())
+    return _clean(text)
 
 
 def _clean(block: str) -> str:

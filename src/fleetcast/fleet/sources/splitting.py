@@ -20,7 +20,9 @@ _ABBREVIATION = re.compile(
 )
 # These end a sentence as often as not; a number or a bracket after them shows that it goes on.
 _AMBIGUOUS = re.compile(r"nos?|spp?|nov|inc|ltd|co|corp|etc|min|max|sec|exp|wt|ver|v|p", re.I)
-_LABEL = re.compile(r"(?:(?:figure|fig\.|table|video|box)\s+)?S?\d+", re.I)
+_LABEL = re.compile(r"(?:(?:figure|fig\.|table|video|box)\s+)?S?\d+(?:—[a-z ]+\d+)?", re.I)
+_INITIAL = re.compile(r"(?:^|[\s(])[A-Z]$")
+_OPENER = re.compile(r"(?:An?|After|All|Each|For|However|In|It|Our|The|These|This|To|We),?")
 _MIXED_CASE = re.compile(r"[a-z]{1,3}[A-Z]")
 
 
@@ -69,8 +71,5 @@ def _ends_sentence(text: str, start: int, mark: re.Match[str]) -> bool:
         return False
     if _AMBIGUOUS.fullmatch(word):
         return following[0].isalpha()
-    # A capital after a name, or before another initial, is an initial. After "37 °" it is a unit.
-    is_initial = re.search(r"(?:^|\b[A-Z][a-z]*\.? |\()[A-Z]$", before) or (
-        re.fullmatch(r"[A-Z]", word) and re.fullmatch(r"[A-Z]\.", following)
-    )
-    return not is_initial
+    # A lone capital is a person's initial, unless the next word plainly opens a sentence.
+    return not _INITIAL.search(before) or bool(_OPENER.fullmatch(following))

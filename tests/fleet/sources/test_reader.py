@@ -1,0 +1,94 @@
+import re
+import unicodedata
+
+import pytest
+
+from fleetcast.errors import InputError
+from fleetcast.fleet.sources import PassageIndex, find_quote, read_source, reader, sentences
+from tests.shared_files import SHARED, needs_shared
+
+CLEAN = "# Café finches\n\nWe ringed 12 birds. None died.\n\n## Results\n\n- One\n- Two\n"
+
+
+def read(folder, name, data):
+    path = folder / name
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return read_source(path)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(" ", "\xa0"),
+        CLEAN.replace("birds", "bi\xadrds\0"),
+        "\n\n" + CLEAN.replace("\n\n", "  \n \n\n\n"),
+        unicodedata.normalize("NFD", CLEAN),
+    ],
+)
+@pytest.mark.parametrize(("name", "kind"), [("a.MD", "markdown"), ("a.txt", "text")])
+def test_files_read_the_same_however_they_were_saved(tmp_path, saved, name, kind):
+    source = read(tmp_path, name, saved)
+    assert (source.text, source.kind, source.notes) == (CLEAN, kind, [])
+    assert source.data == saved.encode()
+
+
+def test_markdown_is_unwrapped_and_code_is_left_alone(tmp_path):
+    source = read(tmp_path, "a.md", "On *Parus*\n===\n\nWe ringed\n12 birds.\n\n```\na\nb\n```\n")
+    assert source.text == "# On *Parus*\n\nWe ringed 12 birds.\n\n```\na\nb\n```\n"
+    assert source.title == "On Parus"
+
+
+def test_the_title_comes_from_front_matter_or_else_the_name(tmp_path):
+    assert read(tmp_path, "a.md", '---\ntitle: "Owls"\n---\n# Methods\nText.').title == "Owls"
+    untitled = read(tmp_path, "cafe\u0301 2.md", "Text.")
+    assert (untitled.title, untitled.name) == ("café 2", "café 2.md")
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.md", b" \n", "empty"),
+        ("a.txt", b"\xef\xbb\xbf\0\n", "empty"),
+        ("a.txt", "ok\ncafé".encode("cp1252"), "line 2 is not UTF-8"),
+        ("a.md", "text".encode("utf-16"), "not UTF-8"),
+        ("a.docx", b"PK", "unsupported file type"),
+        ("a.pdf", b"<html>Sign in</html>", "damaged"),
+        ("a.xml", b"<article><body>", "damaged"),
+        ("a.xml", b"<html/>", "not a JATS article"),
+        ("a.xml", b"<article/>", "no body text"),
+        ("a.xml", b"<set><article/><article/></set>", "2 articles"),
+        ("a.xml", b'<!DOCTYPE article [<!ENTITY a "b">]><article>&a;</article>', "entities"),
+    ],
+)
+def test_bad_files_are_named_with_their_cause(tmp_path, name, data, cause):
+    with pytest.raises(InputError, match=rf"{name}: .*{cause}"):
+        read(tmp_path, name, data)
+
+
+def test_a_missing_file_a_folder_and_a_huge_file_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"gone\.md: the file does not exist"):
+        read_source(tmp_path / "gone.md")
+    with pytest.raises(InputError, match="is a folder"):
+        read_source(tmp_path)
+    with (tmp_path / "huge.txt").open("wb") as file:
+        file.truncate(reader.MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="limit of 100 MB"):
+        read_source(tmp_path / "huge.txt")
+
+
+@needs_shared
+def test_every_real_paper_loads_and_its_sentences_are_found_again():
+    papers = [path for path in (SHARED / "papers").iterdir() if path.suffix != ".md"]
+    assert len(papers) == 38
+    for path in papers:
+        source = read_source(path)
+        assert len(source.text) > 15_000 and f"# {source.title}\n" in source.text, path.name
+        assert not re.search(r"^#+ (Decision letter|References)$", source.text, re.M), path.name
+        assert any("reference list" in note for note in source.notes), path.name
+        covered = "".join(passage.text for passage in PassageIndex([source.text]).passages)
+        assert "".join(covered.split()) == "".join(source.text.split()), path.name
+        assert all(find_quote(each, [source.text]) for each in sentences(source.text)[::25])
