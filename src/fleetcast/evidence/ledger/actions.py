@@ -1,6 +1,7 @@
 """What can be done to a ledger. An action checks its own form; `rules` decides if it is allowed."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Literal, get_args
 
@@ -23,6 +24,13 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 class _Action(Struct, frozen=True, forbid_unknown_fields=True, tag_field="type", gc=False):
     pass
+
+
+class _GoalStep(_Action, frozen=True):
+    goal: str
+
+    def __post_init__(self) -> None:
+        check_names("goal", [self.goal])
 
 
 class CreateGoal(_Action, frozen=True, tag="create_goal"):
@@ -48,6 +56,7 @@ class ReviseGoal(_Action, frozen=True, tag="revise_goal"):
     roles: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
+        check_names("goal", [self.goal])
         check_names("obligation", [*self.obligations, *self.drop])
         _check_obligations(self.obligations)
         if self.statement is not None:
@@ -58,22 +67,20 @@ class ReviseGoal(_Action, frozen=True, tag="revise_goal"):
             raise InputError("a revision must change the statement, an obligation or the roles")
 
 
-class LockGoal(_Action, frozen=True, tag="lock_goal"):
-    goal: str
+class LockGoal(_GoalStep, frozen=True, tag="lock_goal"):
+    """Fixes a draft's wording, obligations and roles."""
 
 
-class ActivateGoal(_Action, frozen=True, tag="activate_goal"):
+class ActivateGoal(_GoalStep, frozen=True, tag="activate_goal"):
     """Opens a locked goal to claims, or reopens a candidate or a complete goal."""
 
-    goal: str
+
+class NominateGoal(_GoalStep, frozen=True, tag="nominate_goal"):
+    """Makes the goal's active claims a candidate, which reviews name by its hash."""
 
 
-class NominateGoal(_Action, frozen=True, tag="nominate_goal"):
-    goal: str
-
-
-class CompleteGoal(_Action, frozen=True, tag="complete_goal"):
-    goal: str
+class CompleteGoal(_GoalStep, frozen=True, tag="complete_goal"):
+    """Allowed only when nothing in `completion.blockers` stands against it."""
 
 
 class ImportArtifact(_Action, frozen=True, tag="import_artifact"):
@@ -120,6 +127,7 @@ class AddClaim(_Action, frozen=True, tag="add_claim"):
 
     def __post_init__(self) -> None:
         check_names("claim", [self.claim])
+        check_names("goal", [self.goal])
         _check_text("statement", self.statement)
         if not self.cites:
             raise InputError(f"claim {self.claim} must cite at least one artifact")
@@ -132,12 +140,17 @@ class AddDependency(_Action, frozen=True, tag="add_dependency"):
     claim: str
     premise: str
 
+    def __post_init__(self) -> None:
+        check_names("claim", [self.claim])
+        check_names("premise", [self.premise])
+
 
 class RetractClaim(_Action, frozen=True, tag="retract_claim"):
     claim: str
     reason: str
 
     def __post_init__(self) -> None:
+        check_names("claim", [self.claim])
         _check_text("reason", self.reason)
 
 
@@ -145,6 +158,11 @@ class Discharge(_Action, frozen=True, tag="discharge"):
     goal: str
     obligation: str
     claim: str
+
+    def __post_init__(self) -> None:
+        check_names("goal", [self.goal])
+        check_names("obligation", [self.obligation])
+        check_names("claim", [self.claim])
 
 
 class Review(_Action, frozen=True, tag="review"):
@@ -157,6 +175,8 @@ class Review(_Action, frozen=True, tag="review"):
     note: str | None = None
 
     def __post_init__(self) -> None:
+        check_names("goal", [self.goal])
+        check_names("role", [self.role])
         _check_hashes("candidate", [self.candidate])
         if self.note is not None:
             _check_text("note", self.note)
@@ -198,11 +218,8 @@ def _check_hashes(kind: str, hashes: Collection[str]) -> None:
 
 
 def _check_distinct(kind: str, values: Collection[str]) -> None:
-    seen = set()
-    for value in values:
-        if value in seen:
-            raise InputError(f"{kind} {value} is given twice")
-        seen.add(value)
+    if len(values) > 1 and len(set(values)) < len(values):
+        raise InputError(f"{kind} {Counter(values).most_common(1)[0][0]} is given twice")
 
 
 def _check_text(kind: str, text: str) -> None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.evidence.ledger import rules, views
-from fleetcast.evidence.ledger.actions import Action, ImportArtifact
+from fleetcast.evidence.ledger.actions import Action, ImportArtifact, check_names
 from fleetcast.evidence.ledger.effects import Effects
 from fleetcast.evidence.ledger.history import Damaged, History
 from fleetcast.evidence.ledger.reasons import Refused
@@ -86,9 +86,10 @@ class Ledger:
         return views.summary_of(self._catch_up())
 
     def context(self, goal: str) -> views.Context:
+        check_names("goal", [goal])
         state = self._catch_up().state
         if goal not in state.goals:
-            raise Refused([rules.unknown_goal(goal.encode(errors="replace").decode())])
+            raise Refused([rules.unknown_goal(goal)])
         return views.context_of(state, state.goals[goal])
 
     def _append(self, action: Action, by: str) -> Receipt:
