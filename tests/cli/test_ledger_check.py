@@ -31,7 +31,10 @@ def in_process(monkeypatch):
     monkeypatch.setattr(selfcheck, "_launch", launch)
 
 
-def test_every_check_passes_in_real_processes(tmp_path):
+def test_every_check_passes_in_real_processes(tmp_path, monkeypatch):
+    # Without a bytecode cache, compiling the same modules 41 times takes most of the test.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path / "bytecode"))
     outcome = check(tmp_path / "out")
     assert outcome.exit_code == 0, outcome.output
     path = tmp_path / "out" / "result.json"
