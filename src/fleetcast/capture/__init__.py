@@ -3,8 +3,9 @@
 Names load on first use: recording needs no emulator, and rendering no event loop.
 """
 
-import importlib
 from typing import TYPE_CHECKING
+
+from fleetcast.capture.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fleetcast.capture.cellfile import read_frames
@@ -12,6 +13,17 @@ if TYPE_CHECKING:
     from fleetcast.capture.folder import CaptureRecord, read_record
     from fleetcast.capture.frames import Attr, Cursor, Frame, Picture, Run
     from fleetcast.capture.recorder import record
+    from fleetcast.capture.walls import check_wall, wall
+else:
+    __getattr__ = lazy_names(
+        __name__,
+        cellfile="read_frames",
+        cells="check_cells save_cells screen_at",
+        folder="CaptureRecord read_record",
+        frames="Attr Cursor Frame Picture Run",
+        recorder="record",
+        walls="check_wall wall",
+    )
 
 __all__ = [
     "Attr",
@@ -21,23 +33,11 @@ __all__ = [
     "Picture",
     "Run",
     "check_cells",
+    "check_wall",
     "read_frames",
     "read_record",
     "record",
     "save_cells",
     "screen_at",
+    "wall",
 ]
-_HOMES = {
-    "cellfile": ("read_frames",),
-    "cells": ("check_cells", "save_cells", "screen_at"),
-    "folder": ("CaptureRecord", "read_record"),
-    "frames": ("Attr", "Cursor", "Frame", "Picture", "Run"),
-    "recorder": ("record",),
-}
-
-
-def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(name)

@@ -4,11 +4,12 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import Annotated, Any, BinaryIO, NamedTuple, cast
 
 import msgspec
 import orjson
 
+from fleetcast.capture.frames import HexColor
 from fleetcast.capture.limits import (
     MAX_LINE_BYTES,
     MAX_SECONDS,
@@ -28,9 +29,9 @@ _TOLERATED_DISORDER = 1.0
 
 
 class CastTheme(msgspec.Struct, frozen=True):
-    fg: str
-    bg: str
-    palette: tuple[str, ...]
+    fg: HexColor
+    bg: HexColor
+    palette: Annotated[tuple[HexColor, ...], msgspec.Meta(min_length=16, max_length=16)]
 
 
 class Event(NamedTuple):

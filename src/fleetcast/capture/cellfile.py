@@ -33,6 +33,7 @@ class CellsHeader(msgspec.Struct, frozen=True, kw_only=True):
     cast_bytes: int
     theme: CastTheme | None
     end_ms: int
+    last_frame_ms: int = 0
     frames: int = 0
     cols: _Cols = 1
     rows: _Rows = 1
@@ -81,7 +82,9 @@ def write_cells(
             for frame in stored_frames(pictures):
                 frames.write(_encode(frame) + b"\n")
                 count, cols, rows = count + 1, max(cols, frame.cols), max(rows, frame.rows)
-        whole = msgspec.structs.replace(header(), frames=count, cols=cols, rows=rows)
+        whole = msgspec.structs.replace(
+            header(), last_frame_ms=frame.t_ms, frames=count, cols=cols, rows=rows
+        )
         with _compressing(out) as first:
             first.write(_encode(whole) + b"\n")
         body.seek(0)
@@ -136,6 +139,8 @@ class CellReader:
         if number - 1 != self.header.frames or number == 1:
             found = f"{number - 1} frames where the header promises {self.header.frames}"
             raise InputError(f"{self._name}:{number}: {found}")
+        if last_ms != self.header.last_frame_ms:
+            raise InputError(f"{self._name}:{number}: the header gives the last frame another time")
 
     def _fault(self, frame: StoredFrame, last_ms: int) -> str | None:
         if frame.t_ms <= last_ms or (last_ms < 0 and frame.t_ms):
@@ -151,7 +156,7 @@ class CellReader:
 
     def _decode(self, decode: Callable[[bytes], T], line: bytes | msgspec.Raw, number: int) -> T:
         try:
-            return decode(cast(bytes, line))
+            return decode(line)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{self._name}:{number}: not saved cells: {error}") from None
 

@@ -1,7 +1,7 @@
 """From a cast to its cells: saving them, checking them, and the screen at any moment."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO
@@ -84,21 +84,32 @@ def check_cells(cast: BinaryIO, cells: BinaryIO) -> list[Problem]:
     """Emulate the cast again and compare. Problems name files as a capture folder does."""
     try:
         emulation = _Emulation(cast, CAST)
-        with open_cells(cells) as reader:
-            saved = reader.header
-            difference = None
-            pairs = zip_longest(stored_frames(emulation.pictures), (f for _, f in reader.stored()))
-            for index, (derived, stored) in enumerate(pairs):
-                if derived != stored and difference is None:
-                    t_ms = (stored or derived).t_ms
-                    difference = f"frame {index}, at {t_ms} ms, is not what the cast gives"
+        return compare_cells(emulation.pictures, emulation.header, cells)
     except InputError as error:
-        file, _, cause = str(error).partition(":")
-        return [Problem(file, f"line {cause}" if cause[:1].isdigit() else cause.strip())]
-    expected = emulation.header()
+        return [problem_from(error)]
+
+
+def compare_cells(
+    pictures: Iterable[tuple[int, Picture]], header: Callable[[], CellsHeader], cells: BinaryIO
+) -> list[Problem]:
+    difference = None
+    with open_cells(cells) as reader:
+        pairs = zip_longest(stored_frames(pictures), (frame for _, frame in reader.stored()))
+        # Reading on past a difference finds damage that another version would not explain.
+        for index, (derived, stored) in enumerate(pairs):
+            if derived != stored and difference is None:
+                t_ms = (stored or derived).t_ms
+                difference = f"frame {index}, at {t_ms} ms, is not what the recording gives"
+    saved, expected = reader.header, header()
     if (saved.theme, saved.end_ms) != (expected.theme, expected.end_ms):
-        return [Problem(CELLS, "the theme or the length is not the cast's")]
+        return [Problem(CELLS, difference or "the theme or the length is not the recording's")]
     if difference and saved.emulator != EMULATOR:
         versions = f"saved by {saved.emulator}; this is {EMULATOR}"
         return [Problem(CELLS, f"{difference} ({versions})", "version")]
     return [Problem(CELLS, difference)] if difference else []
+
+
+def problem_from(error: InputError) -> Problem:
+    """For an error worded as FILE:LINE: CAUSE."""
+    file, _, cause = str(error).partition(":")
+    return Problem(file, f"line {cause}" if cause[:1].isdigit() else cause.strip())

@@ -1,5 +1,7 @@
 """Drawing, scrolling and erasing. Rows are lists, which take a whole run of text in one step."""
 
+import unicodedata
+
 from pyte import modes
 
 from fleetcast.capture.clusters import LONGEST_CLUSTER, PLAIN, char_width, joins, widens
@@ -95,14 +97,14 @@ class EditingScreen(MovingScreen):
         if not joins(cluster, char):
             return False
         if len(cluster) < LONGEST_CLUSTER:
-            line.chars[x] += char
+            line.chars[x] = unicodedata.normalize("NFC", cluster + char)
             line.has_clusters, line.row = True, None
             has_room = not self.wrap_pending or (modes.DECAWM in self.mode and self.columns > 1)
             if not is_wide and has_room and widens(cluster, char):
-                pen = line.pens[x]
+                joined, pen = line.chars[x], line.pens[x]
                 line.delete(x, self.right_limit() + 1 if modes.IRM in self.mode else x + 1, 1, 0)
                 self.move_to(x, self.cursor.y)
-                self._draw_wide(cluster + char, pen)
+                self._draw_wide(joined, pen)
         return True
 
     def index(self) -> None:

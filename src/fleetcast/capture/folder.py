@@ -37,15 +37,19 @@ class CaptureRecord(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def read_record(folder: Path) -> CaptureRecord:
-    path = folder / RECORD
     try:
-        record = msgspec.json.decode(path.read_bytes(), type=CaptureRecord)
+        return decode_record((folder / RECORD).read_bytes(), str(folder / RECORD))
     except FileNotFoundError:
         raise InputError(f"{folder}: not a capture folder (it has no {RECORD})") from None
+
+
+def decode_record(content: bytes, name: str) -> CaptureRecord:
+    try:
+        record = msgspec.json.decode(content, type=CaptureRecord)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: not a capture record: {error}") from None
+        raise InputError(f"{name}: not a capture record: {error}") from None
     if record.version != RECORD_VERSION:
-        raise InputError(f"{path}: version {record.version} needs a newer fleetcast")
+        raise InputError(f"{name}: version {record.version} needs a newer fleetcast")
     return record
 
 

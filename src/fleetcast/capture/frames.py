@@ -2,12 +2,13 @@
 
 import enum
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 # None is the theme's default, 0 to 255 a palette entry, and a string "#rrggbb".
-Color = int | str | None
+HexColor = Annotated[str, msgspec.Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
+Color = Annotated[int, msgspec.Meta(ge=0, le=255)] | HexColor | None
 
 
 class Attr(enum.IntFlag):

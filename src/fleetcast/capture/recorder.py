@@ -16,6 +16,7 @@ from fleetcast.capture.queries import Responder
 from fleetcast.capture.tape import Tape, refuse_occupied
 from fleetcast.errors import InputError
 
+DEFAULT_SIZE = (120, 40)
 _READ_BYTES = 65536
 # More than a pseudoterminal buffers, and a bound on a left-over child that never stops printing.
 _DRAIN_BYTES = 2**20
@@ -35,7 +36,7 @@ async def record(
     command: Sequence[str],
     out: Path,
     *,
-    size: tuple[int, int] = (120, 40),
+    size: tuple[int, int] = DEFAULT_SIZE,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     duration: float | None = None,

@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fleetcast.cli._style import Seconds, given, progress_bar, style_options, warn_of_missing
+
+
+@click.command()
+@click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="A folder, or a name ending in .png for one picture.",
+)
+@click.option("--at", type=Seconds(0), help="Write only a PNG, of this moment.")
+@style_options
+def command(source: Path, out: Path, at: float | None, cluster: str | None, **options: Any) -> None:
+    """Turn a capture folder or an asciicast file into video.mp4, final.png and manifest.json.
+
+    \b
+    Example:
+      fleetcast render takes/top --out renders/top --caption "htop on the build machine"
+      fleetcast render demo.cast --at 12.5 --theme paper --out moment.png
+    """
+    from fleetcast.render import Style, open_executor, render_still
+    from fleetcast.render.folders import still_path
+    from fleetcast.render.manifest import MANIFEST, PNG, VIDEO
+    from fleetcast.render.rendering import update_render
+
+    style = Style(**given(options))
+    if png := still_path(out, at):
+        warn_of_missing(render_still(source, png, style, at))
+        click.echo(png)
+        return
+    with open_executor(cluster) as executor, progress_bar("Rendering") as progress:
+        summary, rendered = update_render(
+            source, out, style, executor=executor, progress=None if cluster else progress
+        )
+    warn_of_missing(summary.missing_characters)
+    click.echo(
+        f"{'Rendered' if rendered else 'Unchanged:'} {summary.frame_count} frames, "
+        f"{summary.duration_ms / 1000:.1f} s, {summary.width}x{summary.height}",
+        err=True,
+    )
+    for name in (VIDEO, PNG, MANIFEST):
+        click.echo(out / name)

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fleetcast.cli._style import given, progress_bar, style_options, warn_of_missing
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--reason", default="not given", metavar="TEXT", help="Why; kept in the record.")
+@style_options
+def command(path: Path, reason: str, cluster: str | None, **options: Any) -> None:
+    """Render a render folder, or a whole run, again from its saved cells.
+
+    Only the options given change. The frames and their times stay as they were, and a record of
+    the hashes before and after is kept.
+
+    \b
+    Example:
+      fleetcast rerender runs/first --theme paper --reason "for print"
+    """
+    from fleetcast.render import open_executor, rerender
+    from fleetcast.render.folders import run_of
+
+    with open_executor(cluster) as executor, progress_bar("Rendering again") as progress:
+        record = rerender(path, given(options), reason, executor=executor, progress=progress)
+    warn_of_missing(char for change in record.renders for char in change.missing_characters)
+    for change in record.renders:
+        click.echo(
+            f"{change.name}: {change.frame_count} frames at their original times; "
+            f"video {change.before.video_sha256[:12]} -> {change.after.video_sha256[:12]}"
+        )
+    run = run_of(path) or path
+    if (run / "site").is_dir():
+        click.echo(f"The site has the old pictures. Run `fleetcast site {run}` again.", err=True)
