@@ -12,8 +12,9 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import BinaryIO, cast
 
 from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.evidence.problems import Problem
@@ -45,10 +46,10 @@ class Files(ABC):
         self._digests: dict[str, str] = {}
 
     @abstractmethod
-    def _open(self, name: str) -> IO[bytes]: ...
+    def _open(self, name: str) -> BinaryIO: ...
 
     @contextmanager
-    def open(self, name: str) -> Iterator[IO[bytes]]:
+    def open(self, name: str) -> Iterator[BinaryIO]:
         if name not in self.sizes:
             raise Unreadable(name, "is missing")
         try:
@@ -71,8 +72,7 @@ class Files(ABC):
         """Costs nothing for a file that has been read."""
         if name not in self._digests:
             with self.open(name) as stream:
-                digest = hashlib.file_digest(stream, "sha256")  # type: ignore[arg-type]
-            self._digests[name] = digest.hexdigest()
+                self._digests[name] = sha256_stream(stream)
         return self._digests[name]
 
     def _admit(self, found: str, size: int, *, regular: bool) -> str | None:
@@ -120,8 +120,8 @@ class ZipFiles(Files):
         if name := self._admit(found, entry.file_size, regular=regular):
             self._entries[name] = entry
 
-    def _open(self, name: str) -> IO[bytes]:
-        return self._zip.open(self._entries[name])
+    def _open(self, name: str) -> BinaryIO:
+        return cast(BinaryIO, self._zip.open(self._entries[name]))
 
 
 class FolderFiles(Files):
@@ -148,8 +148,13 @@ class FolderFiles(Files):
                     self._paths[name] = entry.path
         _check_limits(root.name, len(self.sizes), sum(self.sizes.values()))
 
-    def _open(self, name: str) -> IO[bytes]:
+    def _open(self, name: str) -> BinaryIO:
         return Path(self._paths[name]).open("rb")
+
+
+def sha256_stream(stream: BinaryIO) -> str:
+    """Of all that is left to read."""
+    return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
 
 
 def _check_limits(label: str, files: int, size: int) -> None:

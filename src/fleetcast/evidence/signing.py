@@ -77,8 +77,8 @@ def _ssh_keygen(
 ) -> subprocess.CompletedProcess[bytes]:
     # A pipe in place of a temporary file, because verifying writes nothing.
     reading, writing = os.pipe()
-    with open(reading, "rb"):
-        with open(writing, "wb") as pipe:
+    with os.fdopen(reading, "rb"):
+        with os.fdopen(writing, "wb") as pipe:
             pipe.write(signature)
         source = ["-s", f"/dev/fd/{reading}"] if arguments[0] != "sign" else []
         return subprocess.run(

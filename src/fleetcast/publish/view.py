@@ -12,6 +12,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from fleetcast.evidence.ledger import CheckSummary, Summary
 from fleetcast.fleet.records import (
     AgentKind,
     AgentState,
@@ -121,7 +122,7 @@ class Output(Struct, kw_only=True):
     warnings: list[str]  # Such as a prompt that the server seems to have cut.
 
 
-class Agent(Struct, kw_only=True):
+class AgentFacts(Struct, kw_only=True):
     id: str  # The same in every campaign that shares a checklist: the columns of a grid.
     label: str
     group: str | None  # The checklist's topic.
@@ -137,6 +138,9 @@ class Agent(Struct, kw_only=True):
     checkpoints: int
     review: ReviewState | None
     passages: int | None  # How many passages it was given; None if it had its sources whole.
+
+
+class Agent(AgentFacts, kw_only=True):
     outputs: list[Output]  # In the order in which they were saved.
 
     @property
@@ -145,16 +149,19 @@ class Agent(Struct, kw_only=True):
         return next((o for o in self.outputs if o.kind in ("audit", "summary")), None)
 
 
-class Campaign(Struct, kw_only=True):
+class CampaignFacts(Struct, kw_only=True):
     id: str
     title: str
     checklist: str | None
     finished: bool  # All its audits are saved.
     sources: list[Source]
-    roster: list[Agent]
     documents: dict[str, int]  # Its outputs, counted by kind.
     started_ms: int | None  # When its first request joined the queue.
     last_saved_ms: int | None
+
+
+class Campaign(CampaignFacts, kw_only=True):
+    roster: list[Agent]
 
 
 class RequestOutcome(Struct, kw_only=True):
@@ -238,3 +245,5 @@ class PublicView(Struct, kw_only=True):
     accepted_outputs: list[Output]  # The same objects as in the rosters.
     outages: list[Outage]
     captures: list[Capture]  # Empty for a run made without capture.
+    ledger: Summary | None  # Its statements are empty in counts-only mode.
+    ledger_check: CheckSummary | None  # The totals of `ledger check`, where the run keeps them.

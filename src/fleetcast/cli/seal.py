@@ -1,0 +1,34 @@
+"""`fleetcast seal`."""
+
+from pathlib import Path
+
+import click
+
+from fleetcast.evidence.plaintext import printable
+
+
+@click.command("seal")
+@click.argument("run", type=click.Path(path_type=Path))
+@click.option(
+    "--sign",
+    "sign_key",
+    type=click.Path(path_type=Path),
+    metavar="KEY",
+    help="Sign with this SSH key: a private key, or the .pub of one in ssh-agent.",
+)
+def command(run: Path, sign_key: Path | None) -> None:
+    """Seal a run into an archive that anyone can check.
+
+    Writes RUN/evidence/archive.zip and prints its SHA-256. The archive is private: it holds
+    prompts and sources. One that it replaces is kept in RUN/evidence/earlier.
+
+    \b
+    Example:
+      fleetcast seal runs/first --sign ~/.ssh/id_ed25519
+    """
+    from fleetcast.publish import seal
+
+    sealed = seal(run, sign_key=sign_key)
+    if sealed.earlier:
+        click.echo(f"The earlier archive is now {printable(str(sealed.earlier))}", err=True)
+    click.echo(f"{sealed.sha256}  {printable(str(sealed.path))}")

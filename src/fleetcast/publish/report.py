@@ -1,0 +1,33 @@
+"""What `verify` returns."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from fleetcast.evidence.problems import Problem
+from fleetcast.evidence.signing import Signer
+from fleetcast.fleet.status import Status
+
+FORMAT = 1
+Subject = Literal["archive", "render", "site", "run"]
+
+
+class Report(Struct, kw_only=True):
+    """`ok` means that no damage was found. A problem of kind "version" leaves it true."""
+
+    format: int = FORMAT
+    subject: Subject
+    deep: bool
+    ok: bool = False
+    problems: list[Problem] = []  # Each names its file from the top of what was verified.
+    notes: list[str] = []  # What could not be compared, and why.
+    archive_sha256: str | None = None  # For a site alone, the hash that it states.
+    signer: Signer | None = None
+    counts: Status | None = None  # Recounted, with the keys of `status --json`.
+    checked: dict[str, int] = {}  # How many files, captures and renders.
+
+    def add(self, problems: list[Problem], folder: str = "") -> None:
+        self.problems += [Problem(folder + p.file, p.message, p.kind) for p in problems]
+
+    def count(self, what: str, number: int) -> None:
+        self.checked[what] = self.checked.get(what, 0) + number
