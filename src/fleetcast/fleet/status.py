@@ -4,11 +4,11 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from fleetcast.fleet.records import OUTCOMES, Event, Life, Run
+from fleetcast.fleet.records import OUTCOMES, Agent, Event, Life, Run
 from fleetcast.fleet.store import Store, StoreFolder, open_store
 
 State = Literal["running", "blocked", "stopped", "complete", "incomplete"]
@@ -60,6 +60,13 @@ class Blockage(Struct):
     since_ms: int
 
 
+class FailedAgent(Struct):
+    campaign: str
+    agent: str
+    cause: str
+    detail: str
+
+
 class Status(Struct, kw_only=True):
     kind: Literal["run", "relay"]
     title: str
@@ -68,6 +75,7 @@ class Status(Struct, kw_only=True):
     detail: str | None  # Why it stopped or is blocked, and what to do.
     blocked: list[Blockage]
     assignments: Assignments
+    failures: list[FailedAgent]
     documents: dict[str, int]
     requests: Requests
     in_flight: int
@@ -95,6 +103,8 @@ def status_of(store: Store, *, alive: bool) -> Status:
         alive = alive and life is not None and life.ending is None
         if life and alive:
             life.seen_ms = time.time_ns() // 1_000_000
+        elif life and life.ending is None:
+            life.seen_ms = last_sign_of(store, life)
         outcomes = _counts(store, "SELECT outcome, count(*) FROM requests GROUP BY 1")
         unsettled = outcomes.pop(None, 0)
         if not alive:
@@ -110,6 +120,10 @@ def status_of(store: Store, *, alive: bool) -> Status:
             detail=blocked[0].detail if state == "blocked" else life.detail if life else None,
             blocked=blocked,
             assignments=_assignments(store),
+            failures=[
+                FailedAgent(agent.campaign, agent.id, agent.failure or "", agent.detail or "")
+                for agent in store.each(Agent, state="failed")
+            ],
             documents=dict(_counts(store, "SELECT kind, count(*) FROM outputs GROUP BY 1")),
             requests=Requests(outcomes.total(), *(outcomes[name] for name in OUTCOMES)),
             in_flight=unsettled if alive else 0,
@@ -133,6 +147,16 @@ def blockages(store: Store, life: Life) -> list[Blockage]:
     ]
 
 
+def last_sign_of(store: Store, life: Life) -> int:
+    """When a life that was killed last wrote anything."""
+    ended = "coalesce(ended_ms, started_ms)"
+    times = [
+        store.scalar(f"SELECT max({column}) FROM {table} WHERE life = ?", life.number)
+        for table, column in (("requests", ended), ("probes", ended), ("events", "at_ms"))
+    ]
+    return max(life.seen_ms, *(int(moment or 0) for moment in times))
+
+
 def _state(
     store: Store, run: Run, life: Life | None, alive: bool, blocked: list[Blockage]
 ) -> State:
@@ -144,7 +168,7 @@ def _state(
     return "incomplete" if states["failed"] else "complete"
 
 
-def _counts(store: Store, query: str) -> Counter[str | None]:
+def _counts(store: Store, query: str) -> Counter[Any]:
     return Counter(dict(store.sql.execute(query).fetchall()))
 
 

@@ -28,6 +28,7 @@ _TABLES: dict[type[msgspec.Struct], tuple[str, tuple[str, ...]]] = {
     records.Output: ("outputs", ("campaign", "agent", "kind", "number")),
 }
 _INDEXES = (
+    "CREATE INDEX agents_by_state ON agents (state)",
     "CREATE INDEX requests_by_agent ON requests (campaign, agent)",
     "CREATE INDEX requests_in_flight ON requests (campaign) WHERE outcome IS NULL",
     "CREATE INDEX entries_by_agent ON entries (campaign, agent)",
@@ -86,7 +87,7 @@ class Store:
         marks = ", ".join("?" * len(values))
         self.sql.execute(f"{verb} INTO {_TABLES[type(record)][0]} VALUES ({marks})", values)
 
-    def update(self, record: msgspec.Struct, **changes: Any) -> None:
+    def update(self, record: msgspec.Struct, /, **changes: Any) -> None:
         """Change fields of `record`, both in the store and in the object."""
         table, key = _TABLES[type(record)]
         self.sql.execute(
@@ -96,22 +97,22 @@ class Store:
         for name, value in changes.items():
             setattr(record, name, value)
 
-    def delete(self, kind: type[R], **match: Any) -> None:
+    def delete(self, kind: type[R], /, **match: Any) -> None:
         where = _equations(match, " AND ")
         self.sql.execute(f"DELETE FROM {_TABLES[kind][0]} WHERE {where}", list(match.values()))
 
-    def each(self, kind: type[R], **match: Any) -> Iterator[R]:
+    def each(self, kind: type[R], /, **match: Any) -> Iterator[R]:
         """The records whose fields equal `match`, oldest first, read as they are needed."""
         return self._select(kind, match, "rowid")
 
-    def all(self, kind: type[R], **match: Any) -> list[R]:
+    def all(self, kind: type[R], /, **match: Any) -> list[R]:
         return list(self.each(kind, **match))
 
-    def last(self, kind: type[R], **match: Any) -> R | None:
+    def last(self, kind: type[R], /, **match: Any) -> R | None:
         newest = list(self._select(kind, match, "rowid DESC LIMIT 1"))
         return newest[0] if newest else None
 
-    def one(self, kind: type[R], **match: Any) -> R:
+    def one(self, kind: type[R], /, **match: Any) -> R:
         (record,) = self.each(kind, **match)
         return record
 

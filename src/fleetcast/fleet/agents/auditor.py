@@ -1,0 +1,81 @@
+"""The built-in auditor: one call for its audit, then any review and self-audit."""
+
+from fleetcast.fleet.agents.answering import Answerer
+from fleetcast.fleet.agents.briefing import NoRoom
+from fleetcast.fleet.agents.conversation import steering_text, user
+from fleetcast.fleet.agents.member import GaveUp
+from fleetcast.fleet.agents.packet import open_findings
+from fleetcast.fleet.agents.reviewer import Reviewer
+from fleetcast.fleet.records import Request
+from fleetcast.fleet.relay.failures import Cause
+from fleetcast.fleet.relay.replies import Json
+
+SELF_AUDIT = (
+    "Now audit your own answer. Check each claim in it against the source, and say briefly what "
+    "holds, what does not, and what you would change. Reply in plain text."
+)
+
+
+class Auditor(Answerer):
+    async def work(self) -> None:
+        while not self.is_done:
+            if not self.outputs("audit"):
+                self.purpose = "audit"
+                await self.write_audit()
+            elif self._awaits_review():
+                await Reviewer(self.team, self.record).review_answer()
+            elif self._awaits_self_audit():
+                await self.before_follow_up()
+                self.purpose = "self_audit"
+                await self.obtain(self.self_audit_request)
+            else:
+                self.moved("saved")
+
+    def has_more_to_do(self) -> bool:
+        return self._awaits_review() or self._awaits_self_audit()
+
+    async def write_audit(self) -> None:
+        await self.obtain(self._audit_request)
+
+    async def before_follow_up(self) -> None:
+        """A one-call conversation has no loose ends."""
+
+    def self_audit_request(self, context: int | None) -> Json:
+        messages = [*self._opening(context), self._reply_of("audit"), user(SELF_AUDIT)]
+        return self.fleet.request_body(messages, context)
+
+    def _audit_request(self, context: int | None) -> Json:
+        messages = self._opening(context)
+        if self.outputs("draft"):
+            findings = "\n".join(f"- {each['text']}" for each in open_findings(self).values())
+            revise = f"A reviewer asks for these changes:\n{findings}\n\nAnswer again, in full."
+            messages += [self._reply_of("draft"), user(revise)]
+        schema = self.team.briefing.response_format(self.record, self.record.passages)
+        return self.fleet.request_body(messages, context, response_format=schema)
+
+    def _opening(self, context: int | None) -> list[Json]:
+        steering = "\n".join(steering_text(each.data["text"]) for each in self.entries("steering"))
+        try:
+            opening = self.team.briefing.opening(self.record, context, steering)
+        except NoRoom as error:
+            raise GaveUp(Cause.CONTEXT_OVERFLOW.value, str(error)) from error
+        if self.purpose == "audit" and opening.passages != self.record.passages:
+            self.store.update(self.record, passages=opening.passages)
+        return opening.messages
+
+    def _reply_of(self, kind: str) -> Json:
+        output = [each for each in self.outputs() if each.kind == kind][-1]
+        return self.store.one(Request, id=output.request_id).reply or {}
+
+    def _awaits_review(self) -> bool:
+        if not self.team.spec.review:
+            return False
+        verdicts = [
+            entry
+            for entry in self.entries("review")
+            if entry.name == "answer" and entry.data["state"] != "unavailable"
+        ]
+        return len(verdicts) <= len(self.outputs("draft"))
+
+    def _awaits_self_audit(self) -> bool:
+        return self.team.spec.self_audit and not self.outputs("self_audit")

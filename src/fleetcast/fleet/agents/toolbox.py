@@ -1,0 +1,168 @@
+"""The tools of a tool-using agent. None of the built-in ones changes anything but its notes."""
+
+import asyncio
+import inspect
+import math
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from fleetcast.evidence.hashing import canonical_json, sha256_hex
+from fleetcast.fleet.agents.calculator import calculate
+from fleetcast.fleet.agents.member import Member
+from fleetcast.fleet.agents.user_tools import Check, Tool, declare, load_user_tools
+from fleetcast.fleet.answers import FINISH_TOOL, finding_schema
+from fleetcast.fleet.records import Blob
+from fleetcast.fleet.relay.replies import Json
+from fleetcast.fleet.sources import find_quote
+
+PREVIEW_BYTES = 2000
+TOOL_SECONDS = 60
+LARGEST_RESULT_BYTES = 16 * 2**20
+_SEARCH_HITS = 3
+_TEXT_ANSWER = {
+    "type": "object",
+    "properties": {"answer": {"type": "string"}},
+    "required": ["answer"],
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    ok: bool = True
+    # Names something achieved, so that achieving it again is not counted as progress.
+    achievement: str | None = None
+    facts: Json = field(default_factory=dict)
+
+
+class Toolbox:
+    def __init__(self, member: Member) -> None:
+        self._member = member
+        self._index = member.team.briefing.index
+        own = (
+            self.list_sources,
+            self.search,
+            self.read,
+            self.read_result,
+            self.calculate,
+            self.note,
+        )
+        self._built_in = {function.__name__: Tool(function) for function in own}
+        named = member.team.spec.tools
+        added = load_user_tools(named, member.fleet.base) if isinstance(named, list) else []
+        self._tools = self._built_in | {tool.name: tool for tool in added}
+
+    @property
+    def declarations(self) -> list[Json]:
+        answer = finding_schema() if self._member.record.form == "finding" else _TEXT_ANSWER
+        finish = declare(FINISH_TOOL, "Give your final answer. Nothing else ends the work.", answer)
+        return [*(tool.declaration for tool in self._tools.values()), finish]
+
+    def offers(self, name: str) -> bool:
+        return name in self._tools or name == FINISH_TOOL
+
+    async def run(self, name: str, arguments: str) -> Result:
+        """A call that fails gives a result too, which tells the model why."""
+        if name not in self._tools:
+            return Result(
+                f"Error: no such tool. The tools: {', '.join(self._tools)}, finish", False
+            )
+        tool = self._tools[name]
+        try:
+            values = tool.arguments(arguments)
+            if name in self._built_in:
+                value = tool.function(**values)
+            else:
+                value = await asyncio.wait_for(_call(tool.function, values), TOOL_SECONDS)
+            return _as_result(value, f"{name}:{sha256_hex(canonical_json(values))}")
+        except TimeoutError:
+            return Result(f"Error: the tool took more than {TOOL_SECONDS} s", False)
+        except Exception as error:  # The user's own code may raise anything.
+            return Result(f"Error: {error or type(error).__name__}", False)
+
+    def list_sources(self) -> str:
+        """List the sources, with the passage at which each section starts."""
+        lines, previous = [], None
+        for number, passage in enumerate(self._index.passages, 1):
+            if previous is None or previous.source != passage.source:
+                lines.append(self._member.team.campaign.sources[passage.source].name)
+            if previous is None or previous.heading != passage.heading:
+                lines.append(f"  passage {number}: {passage.heading or 'start'}")
+            previous = passage
+        return "\n".join([*lines, f"{len(self._index.passages)} passages in all."])
+
+    def search(self, query: str) -> str:
+        """Find the passages of the sources that best match some words."""
+        hits = self._index.search(query, _SEARCH_HITS)
+        shown = [self.read(self._index.passages.index(hit) + 1) for hit in hits]
+        return "\n\n".join(shown) or "No passage matches."
+
+    def read(self, passage: int) -> str:
+        """Read one passage by its number."""
+        if not 1 <= passage <= len(self._index.passages):
+            raise ValueError(f"passages are numbered 1 to {len(self._index.passages)}")
+        return f"[passage {passage}] {self._index.passages[passage - 1].text}"
+
+    def read_result(self, sha256: str, start: int) -> str:
+        """Read on in a long result, from a byte offset."""
+        own = [entry.data["sha256"] for entry in self._member.entries("tool_result")]
+        whole = next((each for each in own if len(sha256) >= 8 and each.startswith(sha256)), None)
+        if whole is None:
+            raise ValueError("none of your results has this hash")
+        data = self._member.store.one(Blob, sha256=whole).text.encode()
+        return data[max(0, start) :][:PREVIEW_BYTES].decode(errors="ignore") or "(the end)"
+
+    def calculate(self, expression: str, expected: float | None = None) -> str | Result:
+        """Work out arithmetic. Give `expected` to check a number that the source states."""
+        value = calculate(expression)
+        if expected is None:
+            return f"{value:.10g}"
+        if not math.isclose(value, expected, rel_tol=0.005):
+            return f"Check failed: it comes to {value:.10g}, not {expected:.10g}."
+        # Checking a number that the study never states is no progress in auditing it.
+        stated = any(f"{expected:.10g}" in text for text in self._member.team.texts)
+        return Result(f"Check passed: {value:.10g}", True, f"check:{expected}" if stated else None)
+
+    def note(self, text: str, quote: str = "", answers: str = "") -> Result:
+        """Keep a note. The host checks `quote`. `answers` is the id of a review finding."""
+        facts = {"note": text, "answers": answers or None}
+        if not quote.strip():
+            return Result("Noted.", facts=facts)
+        if (found := find_quote(quote, self._member.team.texts)) is None:
+            return Result("Noted, but the quote is not in the source.", facts=facts)
+        place = f"quote:{found.source}:{found.start}:{found.end}"
+        return Result("Noted. The quote is in the source.", True, place, facts | {"quote": quote})
+
+
+async def _call(function: Callable[..., Any], values: Json) -> Any:
+    if inspect.iscoroutinefunction(function):
+        return await function(**values)
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(function(**values))
+        except BaseException as error:
+            future.set_exception(RuntimeError(f"{type(error).__name__}: {error}"))
+
+    # A pool would wait at exit for a tool that never returns.
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+def _as_result(value: Any, call: str) -> Result:
+    if isinstance(value, Result):
+        return value
+    if isinstance(value, Check):
+        text = f"Check {'passed' if value.passed else 'failed'}. {value.detail}".strip()
+        return Result(text, True, call if value.passed else None)
+    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    if len(text.encode()) > LARGEST_RESULT_BYTES:
+        raise ValueError(f"the result is larger than {LARGEST_RESULT_BYTES >> 20} MiB")
+    return Result(text)

@@ -1,0 +1,72 @@
+"""Records the live view: one terminal for the fleet, and one for each campaign at work."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Callable
+from typing import Self
+
+from fleetcast.capture import record
+from fleetcast.errors import FleetcastError
+from fleetcast.fleet.live.sizes import CAMPAIGN_SIZE, fleet_size
+from fleetcast.fleet.records import FLEET_CAPTURE
+from fleetcast.fleet.store import StoreFolder
+
+_LAST_FRAME_SECONDS = 30
+_TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "PYTHONUTF8": "1"}
+
+
+class Cameras:
+    """A view ends by itself once it has drawn its campaign's end, or the life's."""
+
+    def __init__(self, folder: StoreFolder, enabled: bool, tell: Callable[[str], None]) -> None:
+        self._folder, self._enabled, self._tell = folder, enabled, tell
+        self._rolling: set[asyncio.Task[None]] = set()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, error: type[BaseException] | None, *_: object) -> None:
+        try:
+            if self._rolling:
+                await asyncio.wait(self._rolling, timeout=3 if error else _LAST_FRAME_SECONDS)
+        finally:
+            for task in self._rolling:
+                task.cancel()
+            await asyncio.gather(*self._rolling, return_exceptions=True)
+
+    def film_fleet(self, teams: int) -> None:
+        self._start(FLEET_CAPTURE, fleet_size(teams), [])
+
+    def film_campaign(self, campaign: str) -> None:
+        self._start(campaign, CAMPAIGN_SIZE, [campaign])
+
+    def _start(self, name: str, size: tuple[int, int], arguments: list[str]) -> None:
+        if self._enabled:
+            task = asyncio.create_task(self._film(name, size, arguments))
+            self._rolling.add(task)
+            task.add_done_callback(self._rolling.discard)
+
+    async def _film(self, name: str, size: tuple[int, int], arguments: list[str]) -> None:
+        # The view gets no keys, and only what it takes to find Python's packages.
+        kept = {k: v for k, v in os.environ.items() if k.startswith("PYTHON") or k == "HOME"}
+        view = [
+            sys.executable,
+            "-P",
+            "-m",
+            "fleetcast.fleet.live",
+            str(self._folder.root.resolve()),
+        ]
+        try:
+            ended = await record(
+                view + arguments,
+                self._folder.capture / name,
+                size=size,
+                env=kept | _TERMINAL,
+                append=True,
+            )
+        except (FleetcastError, OSError) as error:
+            self._tell(f"The recording of {name} broke off: {error}")
+        else:
+            if ended.exit_status != 0:
+                self._tell(f"The recorded view of {name} ended with status {ended.exit_status}.")

@@ -1,0 +1,86 @@
+"""Draws teams: by name where there is room, else as one mark per agent."""
+
+from fleetcast.fleet.live.palette import QUIET, SEATS, VERDICTS, Line, fitted, spread
+from fleetcast.fleet.live.scene import Roster, Seat
+
+_CELL = 38
+_NARROWEST_CELL = 18
+_STATUS = 15
+_BUSY = ("queued", "generating", "working")
+
+
+def named_seats(seats: tuple[Seat, ...], width: int, height: int) -> list[Line]:
+    """In columns that read downwards, narrower ones if the team would not otherwise fit."""
+    columns = max(1, min(width // _CELL, -(-len(seats) // 2)), -(-len(seats) // max(1, height)))
+    if width // columns < _NARROWEST_CELL:
+        return [_marks(seats[start : start + width], 1) for start in range(0, len(seats), width)]
+    rows, cell = -(-len(seats) // columns), (width + 2) // columns
+    return [
+        [piece for seat in seats[row::rows] for piece in (*_seat(seat, cell - 2), ("  ", ""))][:-1]
+        for row in range(rows)
+    ]
+
+
+def team_lines(teams: tuple[Roster, ...], width: int, height: int) -> list[Line]:
+    if sum(2 + -(-len(team.seats) // max(1, width // _CELL)) for team in teams) - 1 <= height:
+        lines: list[Line] = []
+        for team in teams:
+            heading: Line = [(fitted(team.title, width - 14).rstrip(), "bold")]
+            lines += [spread(heading, _count(team), width)]
+            lines += [*named_seats(team.seats, width, height), []]
+        return lines[:-1]
+    at_work = [n for n, team in enumerate(teams) if any(s.state in _BUSY for s in team.seats)]
+    first = max(0, min((at_work[0] if at_work else 0) - height // 3, len(teams) - height))
+    name_width = min(28, width // 4)
+    room = width - name_width - 10
+    step = 2 if max(len(team.seats) for team in teams) * 2 <= room else 1
+    return [_compact(team, name_width, room, step, width) for team in teams[first : first + height]]
+
+
+def _compact(team: Roster, name_width: int, room: int, step: int, width: int) -> Line:
+    states = {seat.state for seat in team.seats}
+    style = "bold" if states & set(_BUSY) else QUIET if states == {"waiting"} else ""
+    marks = _marks(team.seats[: room // step], step)
+    if len(team.seats) > room:
+        marks[-1] = ("…", QUIET)
+    return spread([(fitted(team.id, name_width) + " ", style), *marks], _count(team), width)
+
+
+def _marks(seats: tuple[Seat, ...], step: int) -> Line:
+    return [(SEATS[seat.state][0].ljust(step), SEATS[seat.state][1]) for seat in seats]
+
+
+def _count(team: Roster) -> Line:
+    saved = sum(seat.state == "saved" for seat in team.seats)
+    return [(f"{saved}/{len(team.seats)}", "green" if saved == len(team.seats) else QUIET)]
+
+
+def _seat(seat: Seat, width: int) -> Line:
+    mark, style = SEATS[seat.state]
+    label_style = {"waiting": QUIET, "generating": "bold"}.get(seat.state, "")
+    if width < _CELL - 6:
+        return [(f"{mark} ", style), (fitted(seat.label, width - 2), label_style)]
+    status_width = _STATUS if width < 2 * _CELL - 24 else _STATUS + 9
+    label = fitted(seat.label, width - 3 - status_width)
+    status, status_style = _status(seat)
+    return [
+        (f"{mark} ", style),
+        (f"{label} ", label_style),
+        (fitted(status, status_width), status_style),
+    ]
+
+
+def _status(seat: Seat) -> tuple[str, str]:
+    style = SEATS[seat.state][1]
+    if seat.state == "failed":
+        return f"failed: {(seat.failure or '').replace('_', ' ')}", style
+    if seat.state == "saved":
+        if seat.review:
+            approved = seat.review == "approved"
+            return ("saved, approved", style) if approved else ("not approved", "yellow")
+        return (seat.verdict, VERDICTS[seat.verdict]) if seat.verdict else ("saved", style)
+    if seat.activity in ("review", "self-audit"):
+        return f"in {seat.activity}", "magenta"
+    if seat.turns:
+        return f"turn {seat.turns + 1} {seat.activity or ''}", style
+    return seat.state, style

@@ -1,0 +1,21 @@
+"""Output files, which are copies of what the store holds."""
+
+from collections.abc import Iterable
+
+from fleetcast.evidence.atomic import write_atomically
+from fleetcast.fleet.records import Output
+from fleetcast.fleet.store import StoreFolder
+
+
+def write_outputs(folder: StoreFolder, outputs: Iterable[Output]) -> None:
+    for output in outputs:
+        path, data = folder.outputs / output.path, output.text.encode()
+        if not path.is_file() or path.read_bytes() != data:
+            write_atomically(path, data, durable=False)
+
+
+def remove_partial_files(folder: StoreFolder) -> None:
+    """A kill can leave the temporary file of a write behind."""
+    for path in folder.fleet.glob("**/.*.partial"):
+        if path.is_relative_to(folder.outputs) or path.parent in (folder.fleet, folder.sources):
+            path.unlink()

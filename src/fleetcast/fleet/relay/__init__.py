@@ -1,0 +1,1 @@
+"""The relay: one fair queue in front of the model, with a row for every request."""

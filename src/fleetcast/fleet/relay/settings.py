@@ -1,0 +1,52 @@
+"""How a relay is set up."""
+
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from fleetcast.errors import InputError
+from fleetcast.fleet.relay.budget import Prices
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    slots: int = 4
+    api_key: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelaySettings:
+    endpoints: list[Endpoint]
+    model: str | None  # What probes ask for. None takes the first that the server lists.
+    timeout_seconds: float = 600
+    silence_seconds: float = 120
+    recheck_seconds: float = 60
+    retries: int = 5
+    requests_per_minute: int | None = None
+    prices: Prices | None = None
+    max_queue: int = 1000
+    max_body_bytes: int = 16 * 2**20
+    secrets: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def slots(self) -> dict[str, int]:
+        """Upstreams go by number, because their addresses are private."""
+        return {f"upstream-{n}": each.slots for n, each in enumerate(self.endpoints, 1)}
+
+    @property
+    def all_secrets(self) -> list[str]:
+        return [*self.secrets, *(each.api_key for each in self.endpoints if each.api_key)]
+
+
+def checked_url(url: str, where: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InputError(f"{where}: is not an address such as http://127.0.0.1:8080/v1")
+    if parts.username or parts.password:
+        raise InputError(f"{where}: holds a password; give the key in an environment variable")
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    return parts._replace(path=path, fragment="").geturl()

@@ -1,0 +1,238 @@
+"""HTTP to one model server."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from fleetcast.evidence.masking import Masker
+from fleetcast.fleet.relay.failures import Cause, Failure, classify_body, retry_after_seconds
+from fleetcast.fleet.relay.health import Health
+from fleetcast.fleet.relay.replies import Json, Reply, StreamReader, read_completion, says_something
+from fleetcast.fleet.relay.settings import Endpoint, RelaySettings
+
+ChunkSink = Callable[[Json], Awaitable[None]]
+
+# Between a runner and a shared relay: "work" or "probe", to be attempted once and kept for pick-up.
+CALL_HEADER = "X-Fleetcast-Call"
+TIMEOUT_HEADER = "X-Fleetcast-Timeout"
+ENDED_HEADER = "X-Fleetcast-Ended-Ms"
+LARGEST_REPLY_BYTES = 64 * 2**20
+_LOOKUP_SECONDS = 5
+_SHARED_QUEUE_SECONDS = 3600  # A shared relay times the attempt itself, once its turn has come.
+_SCHEMA_REFUSAL = re.compile(r"response_format|json_schema|grammar|structured output", re.I)
+
+
+@dataclass
+class Facts:
+    """What the server tells about itself."""
+
+    context_tokens: int | None = None
+    slots: int | None = None
+    tools: bool | None = None
+    first_model: str | None = None
+    is_relay: bool = False
+
+
+def upstream_session() -> aiohttp.ClientSession:
+    """Each attempt sets its own time limit, and the slots limit connections."""
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=15),
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
+class Upstream:
+    def __init__(
+        self, name: str, endpoint: Endpoint, settings: RelaySettings, http: aiohttp.ClientSession
+    ) -> None:
+        self.name = name
+        self.endpoint = endpoint
+        self.health = Health(endpoint.slots, settings.recheck_seconds)
+        self.facts = Facts()
+        self.was_ready = False
+        self.takes_schemas = True
+        self._output_field = "max_tokens"
+        self._settings = settings
+        self._masker = Masker(settings.all_secrets)
+        self._http = http
+        self._base = URL(endpoint.base_url)
+        self._auth = {"Authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {}
+
+    def in_dialect(self, body: Json) -> Json:
+        """One of fleetcast's own requests, as this server has shown that it wants them."""
+        return {
+            self._output_field if key == "max_tokens" else key: value
+            for key, value in body.items()
+            if self.takes_schemas or key != "response_format"
+        }
+
+    def learn_dialect(self, body: Json, failure: Failure) -> bool:
+        """True if `failure` shows how to word `body` so that the server takes it."""
+        if failure.cause is not Cause.BAD_REQUEST:
+            return False
+        if "max_tokens" in body and "max_completion_tokens" in failure.message:
+            self._output_field = "max_completion_tokens"
+            return True
+        if "response_format" in body and _SCHEMA_REFUSAL.search(failure.message):
+            self.takes_schemas = False
+            return True
+        return False
+
+    async def complete(
+        self,
+        body: Json,
+        request_id: str,
+        timeout: float,
+        *,
+        kind: str = "work",
+        sink: ChunkSink | None = None,
+    ) -> Reply | Failure:
+        headers = self._auth | {"Content-Type": "application/json", "X-Request-Id": request_id}
+        if self.facts.is_relay:
+            headers |= {CALL_HEADER: kind, TIMEOUT_HEADER: str(timeout)}
+            timeout += _SHARED_QUEUE_SECONDS
+        url = self._url(self._base.path, "chat/completions")
+        try:
+            async with (
+                asyncio.timeout(timeout),
+                self._http.post(
+                    url, data=orjson.dumps(body), headers=headers, allow_redirects=False
+                ) as response,
+            ):
+                result = await self._read(response, sink)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            result = Failure(Cause.UNREACHABLE, str(error))
+        except TimeoutError:
+            result = Failure(Cause.TIMEOUT, f"no complete reply within {timeout:g} s")
+        except aiohttp.ClientError as error:
+            result = Failure(Cause.TRANSIENT, f"the connection broke: {error}")
+        if isinstance(result, Failure):
+            return replace(result, message=self._masker.text(result.message))
+        return read_completion(self._masker.value(result))
+
+    async def collect(self, request_id: str) -> tuple[Reply, int] | None:
+        """A reply that a shared relay finished for an earlier life, and when it ended."""
+        url = self._url(self._base.path, f"replies/{request_id}")
+        try:
+            async with (
+                asyncio.timeout(self._settings.timeout_seconds),
+                self._http.get(url, headers=self._auth, allow_redirects=False) as response,
+            ):
+                result = await self._read(response, None)
+        except (aiohttp.ClientError, TimeoutError):
+            return None
+        reply = None if isinstance(result, Failure) else read_completion(self._masker.value(result))
+        return (reply, int(response.headers[ENDED_HEADER])) if isinstance(reply, Reply) else None
+
+    async def look_up_facts(self) -> None:
+        """Each kind of server has its own page for these; those it lacks change nothing."""
+        root = self._base.path.removesuffix("/v1")
+        props, models, loaded = await asyncio.gather(
+            self.get_json(root, "props"),
+            self.get_json(self._base.path, "models"),
+            self.get_json(root, "api/ps"),
+        )
+        listed = _entries(models, "data")
+        wanted = self._settings.model or _dig(listed[0] if listed else {}, "id", str)
+        ours = [entry for entry in listed if entry.get("id") == wanted]
+        ours += [
+            e for e in _entries(loaded, "models") if e.get("name") in (wanted, f"{wanted}:latest")
+        ]
+        sizes = [_dig(props, "default_generation_settings.n_ctx", int)]
+        sizes += [_dig(e, key, int) for e in ours for key in ("max_model_len", "context_length")]
+        tools = _dig(props, "chat_template_caps.supports_tools", bool)
+        old = self.facts
+        self.facts = Facts(
+            context_tokens=next((size for size in sizes if size), old.context_tokens),
+            slots=_dig(props, "total_slots", int) or old.slots,
+            tools=old.tools if tools is None else tools,
+            first_model=wanted or old.first_model,
+            is_relay=bool(_dig(props, "fleetcast_relay", int)) if props else old.is_relay,
+        )
+
+    async def get_json(self, folder: str, page: str) -> Any:
+        try:
+            async with (
+                asyncio.timeout(min(_LOOKUP_SECONDS, self._settings.timeout_seconds)),
+                self._http.get(
+                    self._url(folder, page), headers=self._auth, allow_redirects=False
+                ) as response,
+            ):
+                result = await self._read(response, None)
+        except (aiohttp.ClientError, TimeoutError):
+            return None
+        return None if isinstance(result, Failure) else self._masker.value(result)
+
+    def _url(self, folder: str, page: str) -> URL:
+        return self._base.with_path(f"{folder.rstrip('/')}/{page}", keep_query=True)
+
+    async def _read(
+        self, response: aiohttp.ClientResponse, sink: ChunkSink | None
+    ) -> Json | Failure:
+        if response.status == 200 and response.content_type == "text/event-stream":
+            return await self._read_stream(response, sink)
+        data = bytearray()
+        async for piece in response.content.iter_any():
+            data += piece
+            if len(data) > LARGEST_REPLY_BYTES:
+                return _too_large()
+        if response.status == 200:
+            try:
+                document: Json = orjson.loads(data)
+            except orjson.JSONDecodeError:
+                pass
+            else:
+                return document
+        # Masked before the message is shortened, which could otherwise leave half a key.
+        text = self._masker.text(data.decode(errors="replace"))
+        hint = retry_after_seconds(response.headers, time.time())
+        return classify_body(response.status, text, hint)
+
+    async def _read_stream(
+        self, response: aiohttp.ClientResponse, sink: ChunkSink | None
+    ) -> Json | Failure:
+        reader, size, loop = StreamReader(self._masker), 0, asyncio.get_running_loop()
+        silence = self._settings.silence_seconds
+        quiet_until = None  # Reading a long prompt is silent, so this starts at the first token.
+        try:
+            while not reader.done:
+                async with asyncio.timeout_at(quiet_until):
+                    piece = await response.content.readany()
+                size += len(piece)
+                if not piece:
+                    break
+                if size > LARGEST_REPLY_BYTES:
+                    return _too_large()
+                for chunk in reader.feed(piece):
+                    if sink:
+                        await sink(chunk)
+                    if says_something(chunk):
+                        quiet_until = loop.time() + silence
+        except TimeoutError:
+            if isinstance(reader.completion(), Failure):
+                return Failure(Cause.TIMEOUT, f"the stream fell silent for {silence:g} s", 200)
+        except aiohttp.ClientError:
+            pass  # Whether the reply was already whole is for the reader to say.
+        return reader.completion()
+
+
+def _too_large() -> Failure:
+    return Failure(Cause.TRANSIENT, f"the reply passed {LARGEST_REPLY_BYTES >> 20} MiB", 200)
+
+
+def _dig(document: Any, path: str, kind: type) -> Any:
+    for key in path.split("."):
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if type(document) is kind else None
+
+
+def _entries(document: Any, key: str) -> list[Json]:
+    return [entry for entry in _dig(document, key, list) or [] if isinstance(entry, dict)]
