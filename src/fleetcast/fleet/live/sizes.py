@@ -1,6 +1,6 @@
 """The sizes of the recorded terminals, as columns and rows."""
 
-COLUMNS = 120
+COLUMNS = 126
 CAMPAIGN_SIZE = (COLUMNS, 36)
 _MOST_FLEET_ROWS = 52
 _ROWS_BESIDE_TEAMS = 20
