@@ -13,7 +13,7 @@ from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import canonical_json, sha256_hex
 from fleetcast.evidence.ledger import Ledger, actions
 from fleetcast.evidence.plaintext import one_line
-from fleetcast.fleet.records import Agent, Campaign, Output, Span
+from fleetcast.fleet.records import Agent, Campaign, Output, Run, Span
 from fleetcast.fleet.sources import same_quote
 from fleetcast.fleet.store import StoreFolder, open_store
 
@@ -35,9 +35,11 @@ class Imported(Struct):
 def import_findings(run: Path) -> Imported:
     """All or nothing. A repeat adds what is new, and undoes no retraction or revocation."""
     with open_store(run) as store, store.transaction():
+        if store.one(Run).kind == "relay":
+            raise InputError(f"{run}: holds a relay's state, which has no findings")
         campaigns = store.all(Campaign)
         agents = {c.id: store.all(Agent, campaign=c.id, role="auditor") for c in campaigns}
-        outputs = {(o.campaign, o.agent): o for o in store.each(Output) if o.kind == "audit"}
+        outputs = {(o.campaign, o.agent): o for o in store.each(Output, kind="audit")}
     with Ledger(run, create=True) as ledger, ledger.transaction():
         importer = _Importer(StoreFolder(run), ledger)
         for campaign in campaigns:
