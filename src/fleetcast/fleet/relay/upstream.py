@@ -41,9 +41,13 @@ class Facts:
 
 
 def upstream_session() -> aiohttp.ClientSession:
-    """Each attempt sets its own time limit, and the slots limit connections."""
+    """Each attempt sets its own time limit, and the slots limit connections.
+
+    Connections are not reused: llama.cpp closes one after a stream without saying so, and a
+    request written to it would fail with no way to tell whether the server had seen it.
+    """
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        connector=aiohttp.TCPConnector(limit=0, force_close=True),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=15),
         cookie_jar=aiohttp.DummyCookieJar(),
     )
