@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from fleetcast.evidence.plaintext import printable
+from fleetcast.cli._options import PATH, say, tell
 
 
 @click.command("seal")
-@click.argument("run", type=click.Path(path_type=Path))
+@click.argument("run", type=PATH)
 @click.option(
     "--sign",
     "sign_key",
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="KEY",
     help="Sign with this SSH key: a private key, or the .pub of one in ssh-agent.",
 )
@@ -30,5 +30,5 @@ def command(run: Path, sign_key: Path | None) -> None:
 
     sealed = seal(run, sign_key=sign_key)
     if sealed.earlier:
-        click.echo(f"The earlier archive is now {printable(str(sealed.earlier))}", err=True)
-    click.echo(f"{sealed.sha256}  {printable(str(sealed.path))}")
+        tell(f"The earlier archive is now {sealed.earlier}")
+    say(f"{sealed.sha256}  {sealed.path}")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from fleetcast.cli._options import PATH
 from fleetcast.evidence.plaintext import one_line
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command("verify")
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("path", type=PATH)
 @click.option(
     "--deep",
     is_flag=True,
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--sha256", metavar="HASH", help="The hash that the archive must have.")
 @click.option(
     "--allowed-signers",
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="FILE",
     help="Require a signature by a key in this file, in the format of ssh-keygen.",
 )

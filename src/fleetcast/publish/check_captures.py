@@ -16,7 +16,7 @@ class Captures:
     def __init__(self, files: Files, names: list[str]) -> None:
         self._files = files
         self._names = set(names)
-        self._unclaimed = {name for name in names if not _is_of_whole_run(name)}
+        self._unclaimed = {name for name in names if not layout.is_of_whole_run(name)}
         self.records: dict[str, CaptureRecord] = {}
 
     def check(self, name: str) -> Iterator[Problem]:
@@ -65,7 +65,7 @@ class Captures:
         campaign, _, agent = name.partition(".")
         return view.Capture(
             name=name,
-            campaign=None if _is_of_whole_run(name) else campaign,
+            campaign=None if layout.is_of_whole_run(name) else campaign,
             agent=agent or None,
             started_ms=record.started_ms,
             cells_sha256=self._files.sha256(layout.capture_file(name, CELLS)),
@@ -76,7 +76,3 @@ class Captures:
         """Whether a capture began earlier in the same life. Each life may forgo capture."""
         since = max((life.started_ms for life in lives if life.started_ms <= at_ms), default=0)
         return any(since <= record.started_ms <= at_ms for record in self.records.values())
-
-
-def _is_of_whole_run(name: str) -> bool:
-    return name.startswith("_") and layout.ID.fullmatch(name) is not None

@@ -38,14 +38,16 @@ def check_checksums(run: Path, sha256: str) -> Iterator[Problem]:
             yield Problem(str(archive.relative_to(run)), message)
 
 
-def compare_store(run: Path, files: Files, sealed_by: str, lives: int, report: Report) -> None:
+def compare_store(
+    run: Path, files: Files, sealed_by: str, lives: list[Life], report: Report
+) -> None:
     """Export the run again, and compare that and its output files with the archive."""
     folder = StoreFolder(run)
     if not folder.database.exists():
         report.notes.append("The run's store is not here, so it was not compared.")
         return
     with open_store(run) as store, store.transaction():
-        if folder.has_worker() or len(store.all(Life)) > lives:
+        if folder.has_worker() or len(store.all(Life)) > len(lives):
             report.notes.append("The run has gone on since it was sealed; seal it again.")
             return
         unmatched = {name for name in files.sizes if name.startswith("data/")}
@@ -62,6 +64,9 @@ def compare_store(run: Path, files: Files, sealed_by: str, lives: int, report: R
     for name in sorted(unmatched):
         message = f"has {name}, which the run no longer has"
         report.add([Problem(str(layout.archive_path(Path())), message)])
+    # A life that was cut short may not have written its files yet; the next one does.
+    if lives[-1].ending not in ("complete", "incomplete"):
+        return
     for name in (name for name in files.sizes if name.startswith(_OUTPUTS)):
         path = folder.outputs / name.removeprefix(_OUTPUTS)
         if _digest(path) != files.sha256(name):

@@ -120,13 +120,16 @@ def _campaign(team: Team, counts_only: bool) -> view.Campaign:
     transcripts = {transcript.agent: transcript for transcript in team.transcripts}
     turns = Counter(r.agent for r in team.requests if r.outcome in ("step", "accepted"))
     withheld: dict[str, Any] = {"name": None, "title": None, "notes": []} if counts_only else {}
+    campaign = team.campaign
+    is_source_title = any(source.title == campaign.title for source in campaign.sources)
     return allowed(
-        team.campaign,
+        campaign,
         view.Campaign,
+        title=campaign.id if counts_only and is_source_title else campaign.title,
         finished=finished,
         sources=[
             allowed(source, view.Source, characters=len(text), **withheld)
-            for source, text in zip(team.campaign.sources, team.texts, strict=True)
+            for source, text in zip(campaign.sources, team.texts, strict=True)
         ],
         roster=[
             _agent(agent, transcripts[agent.id], turns[agent.id], outputs[agent.id], counts_only)

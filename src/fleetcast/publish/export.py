@@ -29,12 +29,19 @@ from fleetcast.publish.attachments import export_attachments
 Payload = Iterator[tuple[str, bytes | Path]]
 
 
-def capture_folders(folder: StoreFolder) -> list[Path]:
-    """A recorder that was killed as it started leaves a folder with no recording in it."""
+def capture_folders(folder: StoreFolder, store: Store) -> list[Path]:
+    """Not those of a campaign that was dropped before it began, or that were killed still empty."""
+
+    def belongs(name: str) -> bool:
+        campaign, dot, agent = name.partition(".")
+        who = {"campaign": campaign} | ({"id": agent} if dot else {})
+        return layout.is_of_whole_run(name) or store.last(Agent, **who) is not None
+
     return [
         path
-        for path in sorted(folder.capture.glob("[!.]*"))
+        for path in sorted(folder.capture.glob("*"))
         if any((path / name).is_file() and (path / name).stat().st_size for name in (CAST, CELLS))
+        if belongs(path.name)
     ]
 
 
@@ -56,7 +63,7 @@ def export_run(folder: StoreFolder, store: Store) -> Payload:
     others = sorted(owners.difference(ids), key=str)
     yield layout.EVENTS, _lines(e for owner in others for e in store.each(Event, campaign=owner))
 
-    captures = capture_folders(folder)
+    captures = capture_folders(folder, store)
     for capture in captures:
         for name in (RECORD, CAST, CELLS):
             if (capture / name).exists():

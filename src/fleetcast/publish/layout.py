@@ -85,6 +85,10 @@ def capture_file(capture: str, name: str) -> str:
     return f"data/captures/{capture}/{name}"
 
 
+def is_of_whole_run(capture: str) -> bool:
+    return capture.startswith("_") and ID.fullmatch(capture) is not None
+
+
 def archive_path(run: Path) -> Path:
     return run / "evidence" / "archive.zip"
 

@@ -7,7 +7,16 @@ from typing import Any
 
 from fleetcast.evidence.problems import Problem
 from fleetcast.fleet.records import OUTCOMES, Event, Life, Probe, Request, Run, Usage
-from fleetcast.fleet.status import Assignments, Cost, Requests, Seconds, State, Status, UsageTotal
+from fleetcast.fleet.status import (
+    Assignments,
+    Cost,
+    FailedAgent,
+    Requests,
+    Seconds,
+    State,
+    Status,
+    UsageTotal,
+)
 from fleetcast.publish import layout
 from fleetcast.publish.reader import Team
 from fleetcast.publish.timeline import Span, busiest, find_outages, time_with
@@ -23,6 +32,7 @@ class Recount:
         self._last = self._lives[lives[-1].number]
         self._states: Counter[str] = Counter()
         self._assignments: Counter[str] = Counter()
+        self._failures: list[FailedAgent] = []
         self._documents: Counter[str] = Counter()
         self._outcomes: Counter[str | None] = Counter()
         self._usage, self._probe_usage = _Usages(), _Usages()
@@ -51,6 +61,11 @@ class Recount:
         self.add_events(team.events)
         self._states.update(agent.state for agent in team.roster)
         self._assignments.update(agent.state for agent in team.roster if agent.role == "auditor")
+        self._failures += (
+            FailedAgent(agent.campaign, agent.id, agent.failure or "", detail="")
+            for agent in team.roster
+            if agent.state == "failed"
+        )
         self._documents.update(output.kind for output in team.outputs)
         queued = {event.request_id for event in team.events if event.kind == "queued"}
         for request in team.requests:
@@ -139,6 +154,7 @@ class Recount:
             detail=None,
             blocked=[],
             assignments=Assignments(total, saved, failed, total - saved - failed),
+            failures=self._failures,
             documents=dict(sorted(self._documents.items())),
             requests=Requests(requests, *(self._outcomes[outcome] for outcome in OUTCOMES)),
             in_flight=0,

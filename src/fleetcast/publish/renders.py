@@ -36,7 +36,7 @@ def check_renders(run: Path, files: Files, report: Report, executor: Executor | 
         if (cells := layout.capture_file(folder.name, CELLS)) in files.sizes:
             sealed[folder] = cells
         else:
-            report.add([Problem(f"render/{folder.name}", "shows a capture that the archive lacks")])
+            report.notes.append(f"render/{folder.name} is of no sealed capture; it is not shown.")
     if report.deep:
         checks = (RenderCheck(folder, True, files.read(cells)) for folder, cells in sealed.items())
         results = check_many(checks, executor=executor)

@@ -45,12 +45,12 @@ def seal(run: Path, *, sign_key: Path | None = None) -> Seal:
             raise InputError(f"{run}: is a relay's state folder; only a run can be sealed")
         if store.last(Life) is None:
             raise InputError(f"{run}: the run has not started yet")
-        _update_cells(folder)
+        _update_cells(folder, store)
         return _seal(folder, store, sign_key)
 
 
-def _update_cells(folder: StoreFolder) -> None:
-    for capture in capture_folders(folder):
+def _update_cells(folder: StoreFolder, store: Store) -> None:
+    for capture in capture_folders(folder, store):
         if tiles := read_record(capture).tiles:
             wall({tile.label: folder.capture / tile.capture for tile in tiles}, capture)
         else:

@@ -139,7 +139,7 @@ class _Verifier:
             if examination.problems or not examination.header:
                 report.notes.append("The archive is damaged, so nothing was compared with it.")
                 return
-            compare_store(run, files, examination.header.sealed_by, len(examination.lives), report)
+            compare_store(run, files, examination.header.sealed_by, examination.lives, report)
             check_renders(run, files, report, self.executor)
         if not site or not data or not view:
             return

@@ -151,7 +151,7 @@ class Agent(AgentFacts, kw_only=True):
 
 class CampaignFacts(Struct, kw_only=True):
     id: str
-    title: str
+    title: str  # In counts-only mode, the id takes the place of a title taken from a source.
     checklist: str | None
     finished: bool  # All its audits are saved.
     sources: list[Source]
@@ -235,7 +235,7 @@ class Capture(Struct, kw_only=True):
 
 class PublicView(Struct, kw_only=True):
     counts_only: bool
-    status: Status  # What `status --json` gives, recounted from the archive; `detail` is None.
+    status: Status  # What `status --json` gives, recounted from the archive, without any `detail`.
     run: RunFacts
     campaigns: list[Campaign]  # In the campaign file's order, unfinished ones included.
     # Four separate lists, each in order of time.
