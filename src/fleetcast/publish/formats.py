@@ -5,6 +5,7 @@ from msgspec import Struct
 from fleetcast.evidence.ledger import CheckSummary, Summary
 from fleetcast.fleet.records import AgentState
 from fleetcast.fleet.status import Status
+from fleetcast.fleet.trials.report import Trial
 from fleetcast.publish import view
 
 FORMAT = 1
@@ -33,6 +34,7 @@ class EvaluationData(Status, kw_only=True):
     captures: list[view.Capture]
     ledger: Summary | None
     ledger_check: CheckSummary | None
+    trial: Trial | None
 
 
 class Media(Struct):

@@ -26,6 +26,7 @@ from fleetcast.fleet.records import (
     Verdict,
 )
 from fleetcast.fleet.status import Status
+from fleetcast.fleet.trials.report import Trial
 
 
 class Signature(Struct):
@@ -247,3 +248,4 @@ class PublicView(Struct, kw_only=True):
     captures: list[Capture]  # Empty for a run made without capture.
     ledger: Summary | None  # Its statements are empty in counts-only mode.
     ledger_check: CheckSummary | None  # The totals of `ledger check`, where the run keeps them.
+    trial: Trial | None = None  # Where the run is a trial. Each of its cells is a campaign.

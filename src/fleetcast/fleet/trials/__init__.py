@@ -1,0 +1,1 @@
+"""Registered comparisons and format probes."""
