@@ -48,7 +48,9 @@ def write_workload(
                 "items": items[:size],
             }
         )
-    return write_fleet(folder, url, campaigns, model, title="How thirty studies report their design")
+    return write_fleet(
+        folder, url, campaigns, model, title="How thirty studies report their design"
+    )
 
 
 @contextmanager

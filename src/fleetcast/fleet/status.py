@@ -75,7 +75,7 @@ class Status(Struct, kw_only=True):
     detail: str | None  # Why it stopped or is blocked, and what to do.
     blocked: list[Blockage]
     assignments: Assignments
-    failures: list[FailedAgent]
+    failures: list[FailedAgent] = []
     documents: dict[str, int]
     requests: Requests
     in_flight: int

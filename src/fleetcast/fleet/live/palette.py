@@ -12,7 +12,7 @@ FRAME = "bright_black"
 ACCENT = "cyan"
 SEATS = {
     "waiting": ("·", QUIET),
-    "queued": ("○", "yellow"),
+    "queued": ("○", "blue"),
     "generating": ("●", "bold bright_cyan"),
     "working": ("◐", "magenta"),
     "saved": ("✔", "green"),
@@ -29,7 +29,7 @@ VERDICTS = {
     "reported": "green",
     "partly reported": "yellow",
     "not reported": "red",
-    "not applicable": "blue",
+    "not applicable": QUIET,
 }
 
 

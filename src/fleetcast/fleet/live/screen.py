@@ -69,7 +69,7 @@ def _queue(scene: Scene, width: int) -> list[Line]:
     note: Line = [
         (f"{len(scene.generating)} generating", ACCENT if scene.generating else QUIET),
         (" · ", QUIET),
-        (f"{scene.queued} waiting", "yellow" if scene.queued else QUIET),
+        (f"{scene.queued} waiting for a slot", "blue" if scene.queued else QUIET),
     ]
     if scene.blocked_by:
         cause, remedy = headline(scene.blocked_by)
