@@ -1,6 +1,7 @@
 """Reads asciicast v1, v2 and v3, plain or gzipped, as one stream of events."""
 
 import gzip
+import logging
 import re
 import zlib
 from collections.abc import Iterator
@@ -59,6 +60,7 @@ class Cast:
 
     def __init__(self, file: BinaryIO, name: str, length: int | None = None) -> None:
         self._name = name
+        self._torn_line = 0
         compressed = file.read(2) == b"\x1f\x8b"
         file.seek(0)
         if compressed:
@@ -96,6 +98,11 @@ class Cast:
                 raise InputError(f"{self._name}:{place}: {error}") from None
             clock = max(clock, seconds)
             yield Event(round(clock * 1e6), code, data)
+
+    def warn_if_torn(self) -> None:
+        if self._torn_line:
+            place = f"{self._name}:{self._torn_line}"
+            logging.getLogger(__name__).warning("%s: the last line is cut short; left out", place)
 
     def _content(self, file: BinaryIO, length: int | None) -> Iterator[tuple[int, bytes]]:
         for number, line in numbered_lines(file, self._name, MAX_LINE_BYTES):
@@ -142,6 +149,7 @@ class Cast:
                 # An unfinished last line is what a killed recorder leaves.
                 if line.endswith(b"\n") or not line.startswith((b"[", b"\0")):
                     raise InputError(f"{self._name}:{number}: not JSON: {error.msg}") from None
+                self._torn_line = number
 
 
 def _loads(line: bytes) -> Any:

@@ -19,21 +19,21 @@ from fleetcast.evidence.problems import Problem
 
 class _Emulation:
     def __init__(self, file: BinaryIO, name: str, length: int | None = None) -> None:
-        self._cast = Cast(file, name, length)
+        self.cast = Cast(file, name, length)
         self._length = length
         self._end_us = 0
-        self.pictures = cut(self._cast.size, self._events())
+        self.pictures = cut(self.cast.size, self._events())
 
     def header(self) -> CellsHeader:
         return CellsHeader(
             emulator=EMULATOR,
             cast_bytes=self._length or 0,
-            theme=self._cast.theme,
+            theme=self.cast.theme,
             end_ms=to_ms(self._end_us),
         )
 
     def _events(self) -> Iterator[Event]:
-        for event in self._cast:
+        for event in self.cast:
             self._end_us = event.microseconds
             yield event
 
@@ -44,6 +44,7 @@ def emulate(cast: Path, cells: Path, name: str | None = None) -> None:
         emulation = _Emulation(file, name or str(cast), os.fstat(file.fileno()).st_size)
         with replacing_file(cells) as out:
             write_cells(out, emulation.pictures, emulation.header)
+    emulation.cast.warn_if_torn()
 
 
 def cells_are_current(folder: Path) -> bool:
@@ -77,7 +78,9 @@ def screen_at(source: Path, seconds: float | None = None) -> tuple[Picture, Cast
     path = source / CAST if source.is_dir() else source
     with path.open("rb") as file:
         recording = Cast(file, str(path))
-        return picture_at(recording.size, recording, seconds), recording.theme
+        picture = picture_at(recording.size, recording, seconds)
+    recording.warn_if_torn()
+    return picture, recording.theme
 
 
 def check_cells(cast: BinaryIO, cells: BinaryIO) -> list[Problem]:

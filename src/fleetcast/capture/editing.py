@@ -1,6 +1,7 @@
 """Drawing, scrolling and erasing. Rows are lists, which take a whole run of text in one step."""
 
 import unicodedata
+from itertools import groupby
 
 from pyte import modes
 
@@ -21,11 +22,28 @@ class EditingScreen(MovingScreen):
         return [Line(self.columns, self.pen & BACKGROUND) for _ in range(count)]
 
     def draw(self, data: str) -> None:
-        if data.isascii() or PLAIN.issuperset(data):
+        cursor = self.cursor
+        x, end = cursor.x, cursor.x + len(data)
+        line = self.grid[cursor.y]
+        if not (data.isascii() or PLAIN.issuperset(data)):
+            self._draw_clusters(data)
+        elif end > self.right or self.wrap_pending or line.has_clusters or modes.IRM in self.mode:
             self._draw_plain(data)
-            return
-        for char in data:
-            if char in PLAIN or not self._join(char):
+        else:
+            # Nearly all text comes this way, so it is spelt out without further calls.
+            line.chars[x:end] = data
+            line.pens[x:end] = [self.pen] * (end - x)
+            line.row = None
+            cursor.x, self._last_drawn = end, data[-1]
+
+    def _draw_clusters(self, data: str) -> None:
+        for is_plain, chars in groupby(data, PLAIN.__contains__):
+            if is_plain:
+                self._draw_plain("".join(chars))
+                continue
+            for char in chars:
+                if self._join(char):
+                    continue
                 if (width := char_width(char)) == 1:
                     self._draw_plain(char)
                 elif width == 2:

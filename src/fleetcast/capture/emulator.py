@@ -33,6 +33,8 @@ _UNFINISHED = re.compile(r"\x1b(?:\[[^@-~]*|[ -/]*)")
 _CSI = re.compile(r"\x1b\[([<=>?]?)([0-9:;]*)([ -/]*[@-~])")
 _LONGEST_SEQUENCE = 256
 _CACHED_ACTIONS = 16384
+# Bounds the list of tokens, however long one event is.
+_PIECE = 65536
 
 Action = Callable[[], object]
 
@@ -108,6 +110,10 @@ class Emulator:
         self._unfinished = ""
 
     def feed(self, output: str) -> None:
+        for start in range(0, len(output), _PIECE):
+            self._feed_piece(output[start : start + _PIECE])
+
+    def _feed_piece(self, output: str) -> None:
         screen, actions = self.screen, self._actions
         parts = _TOKEN.split(self._unfinished + output)
         self._unfinished = ""

@@ -4,7 +4,7 @@ from itertools import compress, count
 from operator import ne
 
 from fleetcast.capture.frames import Row, Run
-from fleetcast.capture.pen import unpack
+from fleetcast.capture.pen import BACKGROUND, unpack
 
 
 class Line:
@@ -22,6 +22,7 @@ class Line:
         """Blank a wide character that an edit starting or ending at `x` would cut."""
         if x < len(self.chars) and not self.chars[x]:
             self.chars[x - 1 : x + 1] = "  "
+            self.pens[x - 1 : x + 1] = [self.pens[x] & BACKGROUND] * 2
             self.row = None
 
     def write(self, x: int, chars: list[str] | str, pens: list[int]) -> None:
@@ -35,6 +36,8 @@ class Line:
 
     def erase(self, start: int, end: int, pen: int) -> None:
         self.write(start, " " * (end - start), [pen] * (end - start))
+        if end - start == len(self.chars):
+            self.has_clusters = False
 
     def copy(self, source: "Line", start: int, end: int, to: int) -> None:
         source.split(start)

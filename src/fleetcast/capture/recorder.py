@@ -108,11 +108,14 @@ class Recording:
         opening = self._loop.run_in_executor(None, Tape, out, self.size, secrets)
         await _despite_cancellation(opening)
         self.tape = opening.result()
+        started, exited = self._program.start(self.size)
+        await _despite_cancellation(started)
+        if failure := started.exception():
+            self.tape.close(None, timed_out=False)
+            self.tape.discard_if_empty()
+            raise failure
         status, timed_out = None, False
         try:
-            started, exited = self._program.start(self.size)
-            await _despite_cancellation(started)
-            started.result()
             timed_out = await self._follow(exited, duration)
             status = exited.result()
         finally:

@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 from msgspec.structs import replace
 
-from fleetcast.capture.folder import CAST, RECORD, CaptureRecord, read_record, write_record
+from fleetcast.capture.folder import CAST, CELLS, RECORD, CaptureRecord, read_record, write_record
 from fleetcast.errors import InputError
 from fleetcast.evidence.masking import Masker, StreamMasker
 
@@ -73,6 +73,12 @@ class Tape:
             fcntl.flock(self._file, fcntl.LOCK_UN)
         return record
 
+    def discard_if_empty(self) -> None:
+        """After a program failed to start, leave the folder free for another try."""
+        if not self._last_event:
+            self.path.unlink()
+            self.path.with_name(RECORD).unlink()
+
     def _lock(self) -> None:
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -105,6 +111,9 @@ class Tape:
         with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             end = content.rfind(b"\n") + 1
             line = content[content.rfind(b"\n", 0, max(end - 1, 0)) + 1 : end]
+        if end < self._file.tell():
+            # Cells are known to be stale by the cast being longer, which it may now not be.
+            self.path.with_name(CELLS).unlink(missing_ok=True)
         self._file.truncate(end)
         self._file.seek(end)
         return line

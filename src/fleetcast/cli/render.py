@@ -3,7 +3,14 @@ from typing import Any
 
 import click
 
-from fleetcast.cli._style import Seconds, given, progress_bar, style_options, warn_of_missing
+from fleetcast.cli._style import (
+    Seconds,
+    given,
+    progress_bar,
+    quick_imports,
+    style_options,
+    warn_of_missing,
+)
 
 
 @click.command()
@@ -24,10 +31,11 @@ def command(source: Path, out: Path, at: float | None, cluster: str | None, **op
       fleetcast render takes/top --out renders/top --caption "htop on the build machine"
       fleetcast render demo.cast --at 12.5 --theme paper --out moment.png
     """
-    from fleetcast.render import Style, open_executor, render_still
-    from fleetcast.render.folders import still_path
-    from fleetcast.render.manifest import MANIFEST, PNG, VIDEO
-    from fleetcast.render.rendering import update_render
+    with quick_imports():
+        from fleetcast.render import Style, open_executor, render_still
+        from fleetcast.render.folders import still_path
+        from fleetcast.render.manifest import MANIFEST, PNG, VIDEO
+        from fleetcast.render.rendering import update_render
 
     style = Style(**given(options))
     if png := still_path(out, at):

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from fleetcast.cli._style import given, progress_bar, style_options, warn_of_missing
+from fleetcast.cli._style import given, progress_bar, quick_imports, style_options, warn_of_missing
 
 
 @click.command()
@@ -20,8 +20,9 @@ def command(path: Path, reason: str, cluster: str | None, **options: Any) -> Non
     Example:
       fleetcast rerender runs/first --theme paper --reason "for print"
     """
-    from fleetcast.render import open_executor, rerender
-    from fleetcast.render.folders import run_of
+    with quick_imports():
+        from fleetcast.render import open_executor, rerender
+        from fleetcast.render.folders import run_of
 
     with open_executor(cluster) as executor, progress_bar("Rendering again") as progress:
         record = rerender(path, given(options), reason, executor=executor, progress=progress)

@@ -20,7 +20,7 @@ def caption_rows(caption: str, cols: int, palette: Palette) -> list[Row]:
     for paragraph in caption.strip().splitlines():
         for line in wcwidth.wrap(one_line(paragraph), cols - 2 * indent) or [""]:
             screen = Screen(cols, 1)
-            screen.draw(" " * indent + line)
+            screen.draw(" " * indent + line or " ")
             runs = screen.picture().lines[0]
             padding = Run(" " * (cols - sum(run.width for run in runs)))
             rows.append(tuple(replace(run, fg=ink, bg=strip) for run in (*runs, padding)))

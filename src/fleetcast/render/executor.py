@@ -99,6 +99,7 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and none is used.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -1,55 +1,82 @@
 """The deep check of a render: paint the cells again, and look inside the PNG and the video."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from fleetcast.capture.cellfile import open_cells
-from fleetcast.errors import FleetcastError, InputError
+from fleetcast.errors import InputError
 from fleetcast.evidence.problems import Problem
 from fleetcast.render import folders, video
 from fleetcast.render.fonts import bundled_hashes
+from fleetcast.render.geometry import Mask
 from fleetcast.render.manifest import MANIFEST, PNG, VIDEO, Manifest
 from fleetcast.render.painter import Painter, hash_pixels
 from fleetcast.render.png import read_png
 from fleetcast.render.tools import SHAPING_PIXELS, libraries
 
+# Compression moves a sample by 70 at most on the hardest screens tried; other text moves many
+# samples by far more.
+_COMPRESSION_ERROR = 100
+_STRAY_SAMPLES = 3
+
 
 def inspect(folder: Path, manifest: Manifest, cells: BinaryIO, damaged: set[str]) -> list[Problem]:
     """`damaged` names the files already reported, which are not looked into."""
     problems: list[Problem] = []
-    fonts = folders.kept_fonts(folder, manifest)
-    if damaged.isdisjoint(fonts):
-        problems += _repaint(manifest, cells, list(fonts.values()))
     if PNG not in damaged and not _shows_last_frame(folder / PNG, manifest):
         problems.append(Problem(PNG, "its pixels are not those of the last frame"))
-    if VIDEO not in damaged:
+    fonts = folders.kept_fonts(folder, manifest)
+    try:
         times = (frame.t_ms for frame in manifest.frames)
-        try:
-            fault = video.timing_fault(folder / VIDEO, times, manifest.last_frame_hold_ms)
-        except FleetcastError:
-            fault = "ffmpeg cannot read it as an MP4"
-        problems += [Problem(VIDEO, fault)] if fault else []
+        timed_well = VIDEO not in damaged
+        if timed_well and (
+            fault := video.timing_fault(folder / VIDEO, times, manifest.last_frame_hold_ms)
+        ):
+            problems.append(Problem(VIDEO, fault))
+            timed_well = False
+        if damaged.isdisjoint(fonts):
+            movie = folder / VIDEO if timed_well else None
+            problems += _repaint(manifest, cells, list(fonts.values()), movie)
+    except video.FfmpegError:
+        problems.append(Problem(VIDEO, "ffmpeg cannot read it as an MP4"))
     return problems
 
 
-def _repaint(manifest: Manifest, cells: BinaryIO, fonts: list[Path]) -> Iterator[Problem]:
-    with open_cells(cells) as reader:
+def _repaint(
+    manifest: Manifest, cells: BinaryIO, fonts: list[Path], movie: Path | None
+) -> Iterator[Problem]:
+    with open_cells(cells) as reader, ExitStack() as running:
         header = reader.header
         try:
             painter = Painter((header.cols, header.rows), manifest.style, header.theme, fonts)
         except InputError as error:
             yield Problem(MANIFEST, f"its style cannot be painted: {error}")
             return
+        size = (painter.width, painter.height)
+        decoded = movie and running.enter_context(closing(video.read_pixels(movie, size)))
         for index, (frame, listed) in enumerate(zip(reader, manifest.frames, strict=True)):
             painter.show(frame)
+            place = f"frame {index}, at {frame.t_ms} ms,"
             if painter.pixels_sha256() != listed.pixels_sha256:
-                message = f"frame {index}, at {frame.t_ms} ms, paints to other pixels"
-                if others := _other_versions(manifest):
-                    yield Problem(MANIFEST, f"{message}; made with {', '.join(others)}", "version")
-                else:
-                    yield Problem(MANIFEST, message)
+                others = ", ".join(_other_versions(manifest))
+                cause = f"{place} paints to other pixels" + (others and f"; made with {others}")
+                yield Problem(MANIFEST, cause, "version" if others else "damage")
                 return
+            if decoded and not _looks_like(next(decoded, b""), painter.i420()):
+                yield Problem(VIDEO, f"{place} does not show the saved cells")
+                decoded = None
+
+
+def _looks_like(decoded: bytes, painted: Mask) -> bool:
+    if len(decoded) != len(painted):
+        return False
+    samples = np.frombuffer(decoded, np.uint8)
+    errors = np.maximum(samples, painted) - np.minimum(samples, painted)
+    return bool(np.count_nonzero(errors > _COMPRESSION_ERROR) <= _STRAY_SAMPLES)
 
 
 def _other_versions(manifest: Manifest) -> list[str]:

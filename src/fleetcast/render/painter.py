@@ -52,9 +52,9 @@ class Painter:
             )
         self._i420 = np.empty(self.width * self.height * 3 // 2, np.uint8)
         self._wide_chroma = np.empty((2, self.height // 2, self.width), np.uint8)
-        self._forget()
+        self._start_afresh()
 
-    def _forget(self) -> None:
+    def _start_afresh(self) -> None:
         self._typesetter = Typesetter(self.glyphs, self._palette, self._cols)
         self._grid = np.full(self._shape, self._typesetter.blank, np.intp)
         self._in_i420 = np.full(self._shape, -1, np.intp)
@@ -62,7 +62,8 @@ class Painter:
 
     def show(self, picture: Picture) -> None:
         if self._typesetter.tiles.over_budget:
-            self._forget()
+            self._typesetter.release()
+            self._start_afresh()
         cursor = picture.cursor
         unused: list[Row] = [()] * (self._rows - picture.rows)
         for y, row in enumerate([*picture.lines, *unused, *self._footer]):

@@ -63,6 +63,10 @@ class Typesetter:
             self._add_cursor(numbers, row, cursor)
         return numbers
 
+    def release(self) -> None:
+        """The memos point back here, so the tiles would wait for a rare full garbage collection."""
+        vars(self).clear()
+
     def _set_run(self, run: Run) -> list[int]:
         tiles = self._styles[run.fg, run.bg, run.attrs, run.underline_color]
         if run.cluster:

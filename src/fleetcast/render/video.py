@@ -5,7 +5,7 @@ import shutil
 import struct
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,10 @@ from fleetcast.errors import FleetcastError, InputError
 from fleetcast.render.manifest import LONGEST_PAUSE_MS
 
 _PIPE_BYTES = 2**20
+
+
+class FfmpegError(FleetcastError):
+    pass
 
 
 def encoder_arguments(hold_ms: int) -> dict[str, str]:
@@ -110,9 +114,25 @@ def _widen(pipe: IO[bytes]) -> None:
         fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
+def _reading(path: Path, **options: object) -> Any:
+    return ffmpeg.input(f"file:{path}", format="mp4", dts_error_threshold=10**8, **options)
+
+
+def read_pixels(path: Path, size: tuple[int, int]) -> Generator[bytes, None, None]:
+    """Each frame, decoded to I420."""
+    raw = _reading(path, threads=1).output(
+        "pipe:", format="rawvideo", pix_fmt="yuv420p", fps_mode="passthrough", map="0:v"
+    )
+    with _running(_command(raw), stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        _widen(process.stdout)
+        while frame := process.stdout.read(size[0] * size[1] * 3 // 2):
+            yield frame
+
+
 def read_timing(path: Path) -> Iterator[tuple[int, int]]:
     """Each frame's time and duration in milliseconds, as the file states them."""
-    source = ffmpeg.input(f"file:{path}", format="mp4", dts_error_threshold=10**8)
+    source = _reading(path, nofind_stream_info=None)
     listing = source.output("pipe:", format="framecrc", c="copy", map="0:v").global_args("-copyts")
     with _running(_command(listing), stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
@@ -157,4 +177,4 @@ def _running(command: list[str], **pipes: Any) -> Iterator["subprocess.Popen[byt
         if process.returncode:
             log.seek(0)
             said = " ".join(log.read(600).decode(errors="replace").split())
-            raise FleetcastError(f"ffmpeg failed with status {process.returncode}: {said}")
+            raise FfmpegError(f"ffmpeg failed with status {process.returncode}: {said}")
