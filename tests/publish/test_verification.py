@@ -151,6 +151,15 @@ def test_a_run_s_own_files_are_compared_with_the_archive(published):
     assert_damage(report, "fleet/state.sqlite", "roster.jsonl")
 
 
+@pytest.mark.parametrize("kept", [10, 8192])
+def test_a_damaged_store_is_named_by_verify_and_by_seal(run, kept):
+    store = run / "fleet/state.sqlite"
+    store.write_bytes(store.read_bytes()[:kept].ljust(store.stat().st_size, b"\xff"))
+    assert_damage(verify(run), "fleet/state.sqlite", "cannot be compared")
+    with pytest.raises(InputError, match=r"state\.sqlite: "):
+        seal(run)
+
+
 def test_a_site_s_changed_missing_and_extra_files(published):
     site = published / "site"
     (site / "index.html").write_bytes((site / "index.html").read_bytes().replace(b"\n", b"\r\n"))

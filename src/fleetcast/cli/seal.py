@@ -31,4 +31,5 @@ def command(run: Path, sign_key: Path | None) -> None:
     sealed = seal(run, sign_key=sign_key)
     if sealed.earlier:
         tell(f"The earlier archive is now {sealed.earlier}")
+    tell("The archive is signed." if sealed.signed else "The archive is not signed.")
     say(f"{sealed.sha256}  {sealed.path}")

@@ -1,5 +1,6 @@
 """Compares a run's other folders with its archive."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import orjson
 
 from fleetcast import __version__
+from fleetcast.errors import InputError
 from fleetcast.evidence.bag_check import extra_file
 from fleetcast.evidence.bag_files import Files, FolderFiles, Unreadable
 from fleetcast.evidence.hashing import sha256_file, sha256_hex
@@ -14,7 +16,7 @@ from fleetcast.evidence.problems import Problem
 from fleetcast.fleet.records import Life
 from fleetcast.fleet.store import StoreFolder, open_store
 from fleetcast.publish import attachments, formats, layout
-from fleetcast.publish.export import export_run
+from fleetcast.publish.export import STORE_DAMAGE, export_run
 from fleetcast.publish.report import Report
 from fleetcast.publish.site_files import public_files
 from fleetcast.publish.view import PublicView
@@ -22,6 +24,7 @@ from fleetcast.publish.view import PublicView
 # Called as rebuild(run, empty_folder, counts_only=...).
 Rebuild = Callable[..., object]
 
+_STORE = "fleet/state.sqlite"
 _OUTPUTS = layout.output_file("")
 
 
@@ -43,9 +46,21 @@ def compare_store(
 ) -> None:
     """Export the run again, and compare that and its output files with the archive."""
     folder = StoreFolder(run)
-    if not folder.database.exists():
-        report.notes.append("The run's store is not here, so it was not compared.")
+    # SQLite needs to make its own side files even to read.
+    if not folder.database.exists() or not os.access(folder.fleet, os.W_OK):
+        report.notes.append("The run's store is absent or read-only, so it was not compared.")
         return
+    try:
+        _compare_store(folder, files, sealed_by, lives, report)
+    except (InputError, *STORE_DAMAGE) as error:
+        cause = str(error).removeprefix(f"{folder.database}: ")
+        report.add([Problem(_STORE, f"cannot be compared with the archive: {cause}")])
+
+
+def _compare_store(
+    folder: StoreFolder, files: Files, sealed_by: str, lives: list[Life], report: Report
+) -> None:
+    run = folder.root
     with open_store(run) as store, store.transaction():
         if folder.has_worker() or len(store.all(Life)) > len(lives):
             report.notes.append("The run has gone on since it was sealed; seal it again.")
@@ -93,10 +108,10 @@ def _differs(path: Path, run: Path) -> Problem:
 
 
 def _store_differs(name: str, sealed_by: str) -> Problem:
-    file, message = "fleet/state.sqlite", f"does not give the archive's {name}"
+    message = f"does not give the archive's {name}"
     if sealed_by == __version__:
-        return Problem(file, message)
-    return Problem(file, f"{message} (sealed by {sealed_by}; this is {__version__})", "version")
+        return Problem(_STORE, message)
+    return Problem(_STORE, f"{message} (sealed by {sealed_by}; this is {__version__})", "version")
 
 
 def compare_site(

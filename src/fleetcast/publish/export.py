@@ -1,9 +1,11 @@
 """Turns a run into the payload of its archive, one campaign at a time."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec.structs import asdict
 
 from fleetcast import __version__
@@ -27,6 +29,8 @@ from fleetcast.publish import layout
 from fleetcast.publish.attachments import export_attachments
 
 Payload = Iterator[tuple[str, bytes | Path]]
+# What reading a damaged store raises: from SQLite, from a column's JSON, or for a lost agent.
+STORE_DAMAGE = (sqlite3.DatabaseError, msgspec.DecodeError, KeyError)
 
 
 def capture_folders(folder: StoreFolder, store: Store) -> list[Path]:

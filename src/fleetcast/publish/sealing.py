@@ -15,12 +15,12 @@ from fleetcast.evidence import bag
 from fleetcast.evidence.atomic import replacing_file, write_atomically
 from fleetcast.evidence.bag_files import Unreadable, ZipFiles, sha256_stream
 from fleetcast.evidence.hashing import sha256_file
-from fleetcast.evidence.signing import sign
+from fleetcast.evidence.signing import BadSignature, check_signature, sign
 from fleetcast.fleet.records import Life, Run
 from fleetcast.fleet.store import Store, StoreFolder, open_store
 from fleetcast.publish import layout
 from fleetcast.publish.attachments import attachment_folders
-from fleetcast.publish.export import Payload, capture_folders, export_run
+from fleetcast.publish.export import STORE_DAMAGE, Payload, capture_folders, export_run
 from fleetcast.publish.privacy import secrets_now_set
 
 # A local server's stand-in key, such as "ollama", is an ordinary word that a source may hold.
@@ -40,13 +40,16 @@ def seal(run: Path, *, sign_key: Path | None = None) -> Seal:
     Without `sign_key`, an archive whose content is unchanged keeps the signature that it has.
     """
     folder = StoreFolder(run)
-    with open_store(run) as store, folder.locked():
-        if store.one(Run).kind != "run":
-            raise InputError(f"{run}: is a relay's state folder; only a run can be sealed")
-        if store.last(Life) is None:
-            raise InputError(f"{run}: the run has not started yet")
-        _update_cells(folder, store)
-        return _seal(folder, store, sign_key)
+    try:
+        with open_store(run) as store, folder.locked():
+            if store.one(Run).kind != "run":
+                raise InputError(f"{run}: is a relay's state folder; only a run can be sealed")
+            if store.last(Life) is None:
+                raise InputError(f"{run}: the run has not started yet")
+            _update_cells(folder, store)
+            return _seal(folder, store, sign_key)
+    except STORE_DAMAGE as error:
+        raise InputError(f"{folder.database}: is damaged: {error}") from error
 
 
 def _update_cells(folder: StoreFolder, store: Store) -> None:
@@ -142,12 +145,11 @@ def _kept(archive: Path, tag_manifest: bytes) -> bytes | None:
     """The present archive's signature, if it signs the same content."""
     try:
         with archive.open("rb") as file:
-            files = ZipFiles(file, archive.name)
-            if files.read(bag.TAG_MANIFEST) == tag_manifest:
-                return files.read(bag.SIGNATURE)
-    except (FileNotFoundError, Unreadable):
-        pass
-    return None
+            signature = ZipFiles(file, archive.name).read(bag.SIGNATURE)
+        check_signature(tag_manifest, signature)
+    except (FileNotFoundError, Unreadable, BadSignature):
+        return None
+    return signature
 
 
 def _finish(file: BinaryIO, archive: Path) -> str:

@@ -1,0 +1,112 @@
+"""Seals and verifies the reference workload, beside zipping and hashing the same files.
+
+    python -m benchmarks.archive [--times 1] [--no-capture] [--run RUN] [--repeats 5]
+
+The peer deflates the archive's own files from disk with zipfile and takes their SHA-256 and that
+of the zip. Each measurement has a fresh process, whose start is not timed. Cells are saved once
+beforehand, as rendering does before `publish` seals; that time is printed apart.
+"""
+
+import argparse
+import hashlib
+import multiprocessing
+import platform
+import resource
+import statistics
+import sys
+import tempfile
+import time
+import zipfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from fleetcast.capture import save_cells
+from fleetcast.publish import archive_path, seal, verify
+
+
+def zip_and_hash(run, scratch):
+    with zipfile.ZipFile(scratch / "peer.zip", "w") as archive:
+        for path in sorted((scratch / "bag").rglob("*")):
+            if path.is_file():
+                data = path.read_bytes()
+                hashlib.sha256(data).digest()
+                method = zipfile.ZIP_STORED if path.suffix == ".gz" else zipfile.ZIP_DEFLATED
+                archive.writestr(str(path.relative_to(scratch)), data, method)
+    with (scratch / "peer.zip").open("rb") as file:
+        hashlib.file_digest(file, "sha256")
+
+
+def sealing(run, scratch):
+    seal(run)
+
+
+def verifying(run, scratch):
+    if not (report := verify(archive_path(run))).ok:
+        raise SystemExit(f"the archive is damaged: {report.problems[0]}")
+
+
+def saving_cells(run, scratch):
+    for capture in run.glob("capture/*"):
+        save_cells(capture)
+
+
+def unpacking(run, scratch):
+    with zipfile.ZipFile(seal(run).path) as archive:
+        archive.extractall(scratch / "bag")
+        files, size = len(archive.filelist), sum(each.file_size for each in archive.filelist)
+    packed = archive_path(run).stat().st_size
+    print(f"{files:,} files, {size / 1e6:.1f} MB, {packed / 1e6:.1f} MB zipped", flush=True)
+
+
+def running(run, times, capture):
+    from benchmarks.workload import stand_in_process, write_workload
+    from fleetcast.fleet import run_fleet
+
+    with stand_in_process(0.05 if capture else 0, context=2048) as url:
+        run_fleet(write_workload(run.parent, url, times=times), run, capture=capture)
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    seconds = time.perf_counter() - start
+    unit = 1 if sys.platform == "darwin" else 1024
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def measure(work, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(timed, work, *arguments).result()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--times", type=int, default=1, help="multiples of 1,215 audits")
+    parser.add_argument("--no-capture", action="store_true")
+    parser.add_argument("--run", type=Path, help="measure, and seal, this run instead")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    print(f"Python {platform.python_version()}, {platform.platform()}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        run = options.run or scratch / "run"
+        if not options.run:
+            measure(running, run, options.times, not options.no_capture)
+        print(f"saving cells, once: {measure(saving_cells, run, scratch)[0]:.2f} s", flush=True)
+        measure(unpacking, run, scratch)
+        results = {zip_and_hash: [], sealing: [], verifying: []}
+        for _ in range(options.repeats):
+            for work, samples in results.items():
+                samples.append(measure(work, run, scratch))
+    peer = statistics.median(seconds for seconds, _ in results[zip_and_hash])
+    for work, samples in results.items():
+        seconds, megabytes = zip(*samples, strict=True)
+        median = statistics.median(seconds)
+        print(
+            f"{work.__name__:13} {median:7.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
+            f"  {median / peer:.2f} x the peer  {max(megabytes):.0f} MB"
+        )
+
+
+if __name__ == "__main__":
+    main()
