@@ -74,6 +74,7 @@ def test_a_theme_of_eight_colours_serves_as_sixteen():
         (b"", ":1: not an asciicast: it is empty"),
         (b"\x89PNG\r\n", ":1: not an asciicast"),
         (V2.decode().encode("utf-16"), ":1: .*UTF-8"),
+        (V2.replace(b"\n", b"\r"), ":1: its lines end in CR"),
         (b'{"version": 4}', ":1: asciicast version 4"),
         (b'{"version": 2, "width": 80}', ':1: .*"height"'),
         (b'{"version": 3}', ':1: .*"term"'),

@@ -209,6 +209,13 @@ def test_memory_stays_flat_when_no_cell_ever_repeats(monkeypatch):
     assert peaks[1] < 1.5 * peaks[0]
 
 
+@pytest.mark.parametrize("size", [(574, 182), (854, 294), (1000, 500)])
+def test_a_shrunk_style_fits_any_wall(size):
+    painter = Painter(size, Style(caption="A wall").shrunk_for(*size))
+    assert 4e6 < painter.width * painter.height < 4096 * 2600
+    assert Style().shrunk_for(132, 43) == Style()
+
+
 def test_a_canvas_too_large_is_refused_before_it_is_made():
     with pytest.raises(InputError, match="smaller --font-size"):
         Painter((1000, 500), Style(font_size=96))

@@ -3,6 +3,7 @@ import os
 import random
 import struct
 import subprocess
+import tracemalloc
 from itertools import accumulate
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from fleetcast.capture import read_frames, wall
 from fleetcast.errors import InputError
 from fleetcast.render import Style, check_render, read_manifest, render, render_run, rerender
+from fleetcast.render.rendering import update_render
 from tests.capture.casts import GREETING, files_in, write_capture, write_cast
 from tests.capture.processes import FLEETCAST
 from tests.render.renders import IN_PROCESS, NAMES, OTHER_FONT, rendered_run, write_run
@@ -99,6 +101,21 @@ def test_a_screen_of_noise_passes_the_deep_check(tmp_path):
     cast = write_cast(tmp_path / "a.cast", [(n / 20, noise()) for n in range(20)], (41, 10))
     render(cast, tmp_path / "out", Style(font_size=9))
     assert check_render(tmp_path / "out", deep=True) == []
+
+
+def test_hours_more_recording_take_only_a_few_more_bytes_a_frame(tmp_path):
+    def peak_for(frames):
+        events = [(10 * n, f"\r{n % 7}") for n in range(frames)]
+        cast = write_cast(tmp_path / f"{frames}.cast", events, (2, 1))
+        tracemalloc.start()
+        update_render(cast, tmp_path / str(frames), Style(font_size=4))
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return peak
+
+    peak_for(1)
+    short, long = peak_for(150), peak_for(1500)
+    assert (long - short) / 1350 < 60
 
 
 def test_only_a_change_or_damage_renders_again_and_other_files_are_kept(tmp_path):

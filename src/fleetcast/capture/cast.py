@@ -121,6 +121,9 @@ class Cast:
         try:
             return number, _loads(line)
         except orjson.JSONDecodeError as error:
+            if b"}\r[" in line:
+                cause = "its lines end in CR alone; save it with LF or CRLF"
+                raise InputError(f"{self._name}:{number}: {cause}") from None
             if error.pos < len(error.doc.rstrip()) or re.search(rb'"version":\s*[23]', line):
                 raise InputError(f"{self._name}:{number}: bad header: {error.msg}") from None
         for last, line in self._lines:

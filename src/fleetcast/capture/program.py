@@ -8,7 +8,7 @@ import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ from fleetcast.errors import InputError
 # Reads the program's group, then waits. If the pipe closes without a second line, the recorder
 # was killed. The hang-up has told the program; this ends one that ignores it.
 _WATCHDOG = 'read group || exit; read finished || { sleep 0.3; kill -s KILL -- "-$group"; }'
+# A fork holds the interpreter lock, so dozens in a row would stall the event loop.
+_ONE_FORK_AT_A_TIME = threading.Lock()
 _INHERITED_AS_IGNORED = (
     signal.SIGHUP,
     signal.SIGINT,
@@ -96,16 +98,11 @@ class Program:
 
     def _live(self, size: tuple[int, int]) -> None:
         try:
-            with subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-                bufsize=0,
-            ) as watchdog:
-                assert watchdog.stdin is not None
-                child = self._spawn(size, watchdog.stdin.fileno())
+            with ExitStack() as running:
+                with _ONE_FORK_AT_A_TIME:
+                    watchdog = running.enter_context(_start_watchdog())
+                    assert watchdog.stdin is not None
+                    child = self._spawn(size, watchdog.stdin.fileno())
                 self._started.set_result(child)
                 child.wait()
                 self._exited.set_result(child.exitstatus or _status_of(child.signalstatus))
@@ -141,6 +138,17 @@ class Program:
         os.set_inheritable(child.child_fd, False)
         os.set_blocking(child.child_fd, False)
         return child
+
+
+def _start_watchdog() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        bufsize=0,
+    )
 
 
 def _status_of(signal_number: int | None) -> int:

@@ -9,6 +9,7 @@ from fleetcast.render.themes import AUTO, THEMES
 
 SMALLEST_FONT, LARGEST_FONT = 4, 96
 LONGEST_CAPTION = 2000
+_WIDTH_4K, _HEIGHT_4K = 3840, 2400
 
 
 class Style(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,6 +33,11 @@ class Style(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError("the caption is not valid UTF-8")
         if len({Path(font).name for font in self.fonts}) < len(self.fonts):
             raise InputError("two fonts have the same file name")
+
+    def shrunk_for(self, cols: int, rows: int) -> "Style":
+        """With a font small enough that such a screen, a wall say, makes a video of about 4K."""
+        fitting = min(_WIDTH_4K * 5 // (3 * cols), _HEIGHT_4K * 3 // (4 * rows), self.font_size)
+        return msgspec.structs.replace(self, font_size=max(fitting, SMALLEST_FONT))
 
     def published(self) -> "Style":
         return msgspec.structs.replace(self, fonts=tuple(Path(font).name for font in self.fonts))
