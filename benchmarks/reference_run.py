@@ -38,7 +38,7 @@ def main() -> None:
         recheck_seconds=5,
         embedded="HuggingFaceTB/SmolLM2-135M-Instruct",
         threads=arguments.threads,
-        context_tokens=1024,
+        context_tokens=768,
         max_output_tokens=200,
         quote_from_list=True,
     )

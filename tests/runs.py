@@ -70,7 +70,7 @@ def make_run(folder, campaigns=None, script=None, *, capture=False, model=None, 
     return folder / "run"
 
 
-def rows(run, kind, **match):
+def rows(run, kind, /, **match):
     with open_store(run) as store:
         return store.all(kind, **match)
 

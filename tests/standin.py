@@ -261,3 +261,16 @@ def in_turn(*answers):
         return answer(seen) if callable(answer) else answer
 
     return script
+
+
+def gate(count, then=None):
+    """A script that answers nothing until `count` calls have been open at once."""
+    arrived = []
+
+    async def script(seen):
+        arrived.append(seen)
+        while len(arrived) < count:
+            await asyncio.sleep(0.005)
+        return then(seen) if then else None
+
+    return script

@@ -81,6 +81,7 @@ async def _run_agent(team: Team, agent: Agent) -> None:
             member.fail(reason.failure, reason.detail)
     except Stopped:
         member.moved("waiting")
+        write_outputs(team.fleet.folder, member.outputs())
         raise
     write_outputs(team.fleet.folder, member.outputs())
 

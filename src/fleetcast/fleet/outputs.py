@@ -2,16 +2,24 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from fleetcast.evidence.atomic import write_atomically
 from fleetcast.fleet.records import Output
 from fleetcast.fleet.store import StoreFolder
 
 
 def write_outputs(folder: StoreFolder, outputs: Iterable[Output]) -> None:
-    for output in outputs:
+    sent_back = set()
+    for output in outputs:  # An agent's drafts come before its audit.
+        if output.kind == "draft":
+            sent_back.add(replace(output, kind="audit").path)
+        sent_back.discard(output.path)
         path, data = folder.outputs / output.path, output.text.encode()
         if not path.is_file() or path.read_bytes() != data:
             write_atomically(path, data, durable=False)
+    for name in sent_back:
+        (folder.outputs / name).unlink(missing_ok=True)
 
 
 def remove_partial_files(folder: StoreFolder) -> None:

@@ -13,7 +13,7 @@ import msgspec
 from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import canonical_json, sha256_hex
 from fleetcast.fleet.agents.requirements import check_requirements
-from fleetcast.fleet.agents.user_tools import load_user_tools
+from fleetcast.fleet.agents.user_tools import BUILT_IN_NAMES, load_user_tools
 from fleetcast.fleet.checklist import load_checklist
 from fleetcast.fleet.records import Agent, AgentKind, Campaign, SourceFile
 from fleetcast.fleet.relay.settings import checked_url
@@ -220,13 +220,13 @@ def _written(spec: CampaignSpec, base: Path) -> list[dict[str, str]]:
 
 
 def _agent_kind(spec: CampaignSpec, base: Path) -> AgentKind:
-    if spec.review:
-        check_requirements(spec.review.requirement)
     if spec.command is None:
         if spec.env:
             raise InputError("'env' is for a 'command', and there is none")
-        if isinstance(spec.tools, list):
-            load_user_tools(spec.tools, base)
+        added = load_user_tools(spec.tools, base) if isinstance(spec.tools, list) else []
+        if spec.review:
+            tools = [] if spec.tools is False else [*BUILT_IN_NAMES, *(t.name for t in added)]
+            check_requirements(spec.review.requirement, tools, findings=bool(spec.checklist))
         return "call" if spec.tools is False else "tools"
     if not spec.command or not spec.command[0] or any("\0" in a for a in spec.command + spec.env):
         raise InputError("'command' must name a program")

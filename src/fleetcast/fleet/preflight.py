@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fleetcast.errors import InputError, Stopped
 from fleetcast.fleet.agents.briefing import Briefing, NoRoom, output_tokens
-from fleetcast.fleet.agents.program import find_program
+from fleetcast.fleet.agents.workplace import find_program
 from fleetcast.fleet.embedded import ModelFile, fetch_model
 from fleetcast.fleet.endpoints import refuse_unreachable, secret_variables, serving
 from fleetcast.fleet.lives import run_until_signalled

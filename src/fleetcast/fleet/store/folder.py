@@ -25,6 +25,7 @@ class StoreFolder:
         self.outputs = self.fleet / "outputs"
         self.capture = root / "capture"
         self._lock = self.fleet / "lock"
+        self._programs = self.fleet / "programs.lock"
 
     def source_text(self, source: records.SourceFile) -> str:
         return (self.sources / f"{source.text_sha256}.txt").read_bytes().decode()
@@ -54,7 +55,27 @@ class StoreFolder:
                         "wait for it to end, or stop it"
                     )
                 time.sleep(0.05)
+            self._refuse_surviving_programs(deadline)
             yield file.fileno()
+
+    @contextmanager
+    def program_lock(self) -> Iterator[int]:
+        """For an outside program to inherit. While any process has it, `locked` refuses."""
+        with self._programs.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            yield file.fileno()
+
+    def _refuse_surviving_programs(self, deadline: float) -> None:
+        if not self._programs.exists():
+            return
+        with self._programs.open("rb") as file:
+            while not _try_lock(file.fileno(), fcntl.LOCK_EX):
+                if time.monotonic() > deadline:
+                    raise InputError(
+                        f"{self.root}: a process that one of its outside agents started is still "
+                        f"alive; end it (`lsof {self._programs}` names it)"
+                    )
+                time.sleep(0.05)
 
     def has_worker(self) -> bool:
         if not self._lock.exists():
