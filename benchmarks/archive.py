@@ -1,6 +1,6 @@
 """Seals and verifies the reference workload, beside zipping and hashing the same files.
 
-    python -m benchmarks.archive [--times 1] [--no-capture] [--run RUN] [--repeats 5]
+    python -m benchmarks.archive [--times 1] [--no-capture] [--short] [--run RUN] [--repeats 5]
 
 The peer deflates the archive's own files from disk with zipfile and takes their SHA-256 and that
 of the zip. Each measurement has a fresh process, whose start is not timed. Cells are saved once
@@ -58,12 +58,12 @@ def unpacking(run, scratch):
     print(f"{files:,} files, {size / 1e6:.1f} MB, {packed / 1e6:.1f} MB zipped", flush=True)
 
 
-def running(run, times, capture):
+def running(run, times, capture, papers):
     from benchmarks.workload import stand_in_process, write_workload
     from fleetcast.fleet import run_fleet
 
     with stand_in_process(0.05 if capture else 0, context=2048) as url:
-        run_fleet(write_workload(run.parent, url, times=times), run, capture=capture)
+        run_fleet(write_workload(run.parent, url, times=times, papers=papers), run, capture=capture)
 
 
 def timed(work, *arguments):
@@ -83,6 +83,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--times", type=int, default=1, help="multiples of 1,215 audits")
     parser.add_argument("--no-capture", action="store_true")
+    parser.add_argument("--short", action="store_true", help="the example's studies as sources")
     parser.add_argument("--run", type=Path, help="measure, and seal, this run instead")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
@@ -91,7 +92,7 @@ def main():
         scratch = Path(folder)
         run = options.run or scratch / "run"
         if not options.run:
-            measure(running, run, options.times, not options.no_capture)
+            measure(running, run, options.times, not options.no_capture, not options.short)
         print(f"saving cells, once: {measure(saving_cells, run, scratch)[0]:.2f} s", flush=True)
         measure(unpacking, run, scratch)
         results = {zip_and_hash: [], sealing: [], verifying: []}

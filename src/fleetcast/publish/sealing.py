@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -64,11 +65,13 @@ def _seal(folder: StoreFolder, store: Store, sign_key: Path | None) -> Seal:
     archive = layout.archive_path(folder.root)
     for leftover in archive.parent.glob(f".{archive.name}.*.partial"):
         leftover.unlink()
-    signature = None
+    signature = _signature_of(archive)
 
     def signed(tag_manifest: bytes) -> bytes | None:
         nonlocal signature
-        signature = sign(tag_manifest, sign_key) if sign_key else _kept(archive, tag_manifest)
+        signature = (
+            sign(tag_manifest, sign_key) if sign_key else _if_it_holds(signature, tag_manifest)
+        )
         return signature
 
     with replacing_file(archive) as file:
@@ -141,15 +144,20 @@ def _pieces(content: bytes | Path) -> Iterator[bytes]:
             yield piece
 
 
-def _kept(archive: Path, tag_manifest: bytes) -> bytes | None:
-    """The present archive's signature, if it signs the same content."""
+def _signature_of(archive: Path) -> bytes | None:
     try:
         with archive.open("rb") as file:
-            signature = ZipFiles(file, archive.name).read(bag.SIGNATURE)
-        check_signature(tag_manifest, signature)
-    except (FileNotFoundError, Unreadable, BadSignature):
+            return ZipFiles(file, archive.name).read(bag.SIGNATURE)
+    except (FileNotFoundError, Unreadable):
         return None
-    return signature
+
+
+def _if_it_holds(signature: bytes | None, tag_manifest: bytes) -> bytes | None:
+    if signature:
+        with suppress(BadSignature):
+            check_signature(tag_manifest, signature)
+            return signature
+    return None
 
 
 def _finish(file: BinaryIO, archive: Path) -> str:
