@@ -7,13 +7,20 @@ from typing import Any
 MASK = "[secret]"
 # Masking a value as short as "1" would corrupt ordinary text and protect nothing.
 SHORTEST_SECRET = 6
+# A short folder is masked where it stands as a word: after a colour code, not in "shoot/root".
+_SHORT_FOLDER = re.compile(r"/\w+")
+_AS_A_WORD = r"(?:(?<!\w)|(?<=[\d\[][A-Za-z])|(?<=\\[nrt])){}(?!\w)"
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        maskable = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET}
+        maskable = {s for s in secrets if len(s) >= SHORTEST_SECRET or _SHORT_FOLDER.fullmatch(s)}
         self.secrets = sorted(maskable, key=lambda secret: (-len(secret), secret))
-        self._pattern = re.compile("|".join(map(re.escape, self.secrets)) or r"(?!)")
+        patterns = (
+            re.escape(s) if len(s) >= SHORTEST_SECRET else _AS_A_WORD.format(s)
+            for s in self.secrets
+        )
+        self._pattern = re.compile("|".join(patterns) or r"(?!)")
 
     def text(self, text: str) -> str:
         return self._pattern.sub(MASK, text) if self.secrets else text

@@ -1,29 +1,38 @@
 """Lets the operator add to the instructions of a campaign's unfinished agents."""
 
+import os
 from pathlib import Path
 
 from fleetcast.errors import InputError
+from fleetcast.evidence.masking import Masker
 from fleetcast.fleet.clock import now_ms
-from fleetcast.fleet.records import Agent, Entry, Request
+from fleetcast.fleet.records import Agent, Entry, Life, Output, Request
+from fleetcast.fleet.relay.failures import Cause
 from fleetcast.fleet.store import open_store
 
 LONGEST_STEERING = 2000
 
 
 def steer(run: Path | str, campaign: str, text: str) -> int:
-    """Add `text` to the next request of each unfinished built-in auditor; return how many."""
-    if not 0 < len(text.strip()) <= LONGEST_STEERING:
+    """Add `text` to the assignment of each built-in auditor that has yet to answer.
+
+    Returns their number. An agent whose answer is under review gets it only if that is sent back.
+    """
+    text = text.encode(errors="replace").decode().strip()
+    if not 0 < len(text) <= LONGEST_STEERING:
         raise InputError(f"steering must have 1 to {LONGEST_STEERING} characters")
     with open_store(Path(run), writable=True) as store, store.transaction():
         auditors = store.all(Agent, campaign=campaign, role="auditor")
         if not auditors:
             raise InputError(f"{run}: has no campaign '{campaign}'")
-        reachable = [
-            agent for agent in auditors if agent.kind != "program" and agent.state != "saved"
-        ]
-        if not reachable:
+        unfinished = [a for a in auditors if a.kind != "program" and a.state != "saved"]
+        answered = {output.agent for output in store.each(Output, campaign=campaign, kind="audit")}
+        reached = sum(a.id not in answered and a.failure != Cause.REFUSED for a in unfinished)
+        if not reached:
             raise InputError(f"{run}: campaign '{campaign}' has no built-in agent left to steer")
-        for agent in reachable:
+        names = (name for life in store.each(Life) for name in life.secret_env)
+        text = Masker(os.environ.get(name, "").strip() for name in names).text(text)
+        for agent in unfinished:
             latest = store.last(Request, campaign=campaign, agent=agent.id)
             store.add(
                 Entry(
@@ -32,7 +41,7 @@ def steer(run: Path | str, campaign: str, text: str) -> int:
                     at_ms=now_ms(),
                     after_seq=latest.seq if latest else 0,
                     kind="steering",
-                    data={"text": text.strip()},
+                    data={"text": text},
                 )
             )
-    return len(reachable)
+    return reached

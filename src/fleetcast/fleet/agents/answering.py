@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from itertools import takewhile
 
+from fleetcast.fleet.agents import inbox
+from fleetcast.fleet.agents.conversation import correction
 from fleetcast.fleet.agents.member import GaveUp, Member
 from fleetcast.fleet.answers import Malformed, read_answer
 from fleetcast.fleet.records import Request
@@ -23,6 +25,8 @@ class Answerer(Member):
             answer = read_answer(reply.message, form, self.team.texts)
         except Malformed as error:
             return Judgement("rejected", "malformed", str(error)[:300])
+        if request.purpose == "audit" and inbox.has_unread(self):
+            return Judgement("step")  # It was written before the news came, so it is asked again.
         self.save(request.purpose, answer, request)
         if not self.has_more_to_do():
             self.moved("saved")
@@ -79,9 +83,3 @@ class Answerer(Member):
             raise GaveUp(Cause.CONTEXT_OVERFLOW.value, last.detail or "")
         smaller = int(last.estimated_input * _SHRINK) + (last.reserved_output or 0)
         return min(context or smaller, smaller)
-
-
-def correction(bad: Request) -> str:
-    if bad.outcome == "length_limited":
-        return "Your last reply was cut off at the length limit. Answer again, far more briefly."
-    return f"Your last reply could not be used: {(bad.detail or '')[:90]}. Answer as asked."

@@ -1,11 +1,13 @@
 """The built-in auditor: one call for its audit, then any review and self-audit."""
 
+from fleetcast.fleet.agents import inbox
 from fleetcast.fleet.agents.answering import Answerer
 from fleetcast.fleet.agents.briefing import NoRoom
-from fleetcast.fleet.agents.conversation import steering_text, user
+from fleetcast.fleet.agents.conversation import spare_bytes, user
 from fleetcast.fleet.agents.member import GaveUp
-from fleetcast.fleet.agents.packet import open_findings
-from fleetcast.fleet.agents.reviewer import Reviewer
+from fleetcast.fleet.agents.reviewer import Reviewer, request_review
+from fleetcast.fleet.agents.reviews import answer_verdicts, open_findings, pending_review
+from fleetcast.fleet.agents.shortening import fit_evenly
 from fleetcast.fleet.records import Request
 from fleetcast.fleet.relay.failures import Cause
 from fleetcast.fleet.relay.replies import Json
@@ -14,6 +16,9 @@ SELF_AUDIT = (
     "Now audit your own answer. Check each claim in it against the source, and say briefly what "
     "holds, what does not, and what you would change. Reply in plain text."
 )
+_REVISE = "A reviewer asks for these changes:\n{}\n\nAnswer again, in full."
+_SHORTEST_FINDING_BYTES = 80
+_RETRY_NOTE_BYTES = 180
 
 
 class Auditor(Answerer):
@@ -23,7 +28,10 @@ class Auditor(Answerer):
                 self.purpose = "audit"
                 await self.write_audit()
             elif self._awaits_review():
-                await Reviewer(self.team, self.record).review_answer()
+                await self.before_follow_up()
+                if pending_review(self.entries()) is None:
+                    request_review(self, "answer")
+                await Reviewer(self.team, self.record).work()
             elif self._awaits_self_audit():
                 await self.before_follow_up()
                 self.purpose = "self_audit"
@@ -45,16 +53,21 @@ class Auditor(Answerer):
         return self.fleet.request_body(messages, context)
 
     def _audit_request(self, context: int | None) -> Json:
+        inbox.hand_over(self)
         messages = self._opening(context)
         if self.outputs("draft"):
-            findings = "\n".join(f"- {each['text']}" for each in open_findings(self).values())
-            revise = f"A reviewer asks for these changes:\n{findings}\n\nAnswer again, in full."
-            messages += [self._reply_of("draft"), user(revise)]
+            messages.append(self._reply_of("draft"))
+            findings = [f"- {each.text}" for each in open_findings(self.entries()).values()]
+            if context:
+                body = self.fleet.request_body([*messages, user(_REVISE)], context)
+                room = spare_bytes(body, context) - _RETRY_NOTE_BYTES - len(findings)
+                findings = fit_evenly(findings, room, at_least=_SHORTEST_FINDING_BYTES)
+            messages.append(user(_REVISE.format("\n".join(findings))))
         schema = self.team.briefing.response_format(self.record, self.record.passages)
         return self.fleet.request_body(messages, context, response_format=schema)
 
     def _opening(self, context: int | None) -> list[Json]:
-        steering = "\n".join(steering_text(each.data["text"]) for each in self.entries("steering"))
+        steering = "\n".join(inbox.steering_so_far(self.entries("steering")))
         try:
             opening = self.team.briefing.opening(self.record, context, steering)
         except NoRoom as error:
@@ -70,12 +83,7 @@ class Auditor(Answerer):
     def _awaits_review(self) -> bool:
         if not self.team.spec.review:
             return False
-        verdicts = [
-            entry
-            for entry in self.entries("review")
-            if entry.name == "answer" and entry.data["state"] != "unavailable"
-        ]
-        return len(verdicts) <= len(self.outputs("draft"))
+        return len(answer_verdicts(self.entries())) <= len(self.outputs("draft"))
 
     def _awaits_self_audit(self) -> bool:
         return self.team.spec.self_audit and not self.outputs("self_audit")

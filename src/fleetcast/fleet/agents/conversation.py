@@ -1,6 +1,9 @@
 """Chat messages, as built-in agents put them together again from the store."""
 
+import orjson
+
 from fleetcast.fleet.records import Reasoning, Request
+from fleetcast.fleet.relay.prompt import BYTES_PER_TOKEN, estimate_tokens
 from fleetcast.fleet.relay.replies import REASONING_FIELDS, Json
 from fleetcast.fleet.store import Store
 
@@ -13,15 +16,49 @@ def tool_message(call_id: str, text: str) -> Json:
     return {"role": "tool", "tool_call_id": call_id, "content": text}
 
 
-def steering_text(text: str) -> str:
-    return f"The operator adds this to your assignment, which still stands: {text}"
+def alternating(messages: list[Json]) -> list[Json]:
+    """Joins user messages that follow each other, which some chat templates refuse."""
+    joined: list[Json] = []
+    for message in messages:
+        if joined and message["role"] == joined[-1]["role"] == "user":
+            message = user(f"{joined.pop()['content']}\n\n{message['content']}")
+        joined.append(message)
+    return joined
+
+
+def correction(bad: Request) -> str:
+    if bad.outcome == "length_limited":
+        return "Your last reply was cut off at the length limit. Answer again, far more briefly."
+    return f"Your last reply could not be used: {(bad.detail or '')[:90]}. Answer as asked."
+
+
+def spare_bytes(body: Json, context_tokens: int) -> int:
+    """How much more text the request could hold. Negative if it is too long already."""
+    return int(context_tokens - body["max_tokens"] - estimate_tokens(body)) * BYTES_PER_TOKEN
 
 
 def restored(store: Store, request: Request) -> Json:
     """A stored reply with its reasoning, which some providers demand back."""
     kept = store.last(Reasoning, request_id=request.id)
     fields = kept.fields if kept else {}
-    message = (request.reply or {}) | {k: fields[k] for k in REASONING_FIELDS if k in fields}
-    if not message.get("tool_calls"):
-        message["content"] = message.get("content") or "(an empty reply)"
-    return message
+    return (request.reply or {}) | {key: fields[key] for key in REASONING_FIELDS if key in fields}
+
+
+def replayed(store: Store, request: Request) -> Json:
+    """A stored reply in a form that every server takes back as history."""
+    message = restored(store, request)
+    if calls := message.get("tool_calls"):
+        return message | {"tool_calls": [_with_readable_arguments(call) for call in calls]}
+    return message | {"content": message.get("content") or "(an empty reply)"}
+
+
+def _with_readable_arguments(call: Json) -> Json:
+    """Servers parse past arguments for their chat template, and fail the request if they cannot."""
+    arguments = call["function"]["arguments"]
+    try:
+        if isinstance(orjson.loads(arguments), dict):
+            return call
+    except orjson.JSONDecodeError:
+        pass
+    wrapped = orjson.dumps({"unreadable": arguments} if arguments else {}).decode()
+    return call | {"function": call["function"] | {"arguments": wrapped}}

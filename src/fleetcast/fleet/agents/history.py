@@ -1,36 +1,40 @@
 """A tool-using agent's past, put together again from its requests and entries."""
 
-from fleetcast.fleet.agents.answering import correction
+from fleetcast.fleet.agents import inbox
 from fleetcast.fleet.agents.checkpoint import Material
-from fleetcast.fleet.agents.conversation import restored, steering_text, tool_message, user
-from fleetcast.fleet.agents.member import Member
-from fleetcast.fleet.agents.packet import open_findings
+from fleetcast.fleet.agents.conversation import correction, replayed, tool_message, user
 from fleetcast.fleet.agents.progress import StallClock
+from fleetcast.fleet.agents.reviews import open_findings, pending_review
 from fleetcast.fleet.agents.shortening import shorten
-from fleetcast.fleet.records import Entry, Request
+from fleetcast.fleet.answers import FINISH_TOOL
+from fleetcast.fleet.records import Agent, Entry, Output, Request
 from fleetcast.fleet.relay.replies import Json
+from fleetcast.fleet.store import Store
 
 _ACT = "That reply called no tool, so nothing happened. Call a tool now, or call finish."
-_OLDER_RESULT_BYTES = 400
-_PLAN_BYTES = 400
+_EXCERPT_BYTES = 400
 
 
 class History:
-    def __init__(self, member: Member) -> None:
-        self._member = member
-        self.turns = [each for each in member.requests("audit") if each.reply is not None]
-        self.entries = member.store.all(Entry, campaign=member.campaign, agent=member.agent)
-        self.checkpoints = [entry for entry in self.entries if entry.kind == "checkpoint"]
+    def __init__(self, store: Store, agent: Agent) -> None:
+        self._store, self._own = store, {"campaign": agent.campaign, "agent": agent.id}
+        requests = store.each(Request, **self._own, purpose="audit")
+        self.turns = [each for each in requests if each.reply is not None]
+        self._entries = store.all(Entry, **self._own)
         self._results = {
             (entry.data["request_id"], entry.data["position"]): entry
-            for entry in self.entries
+            for entry in self._entries
             if entry.kind == "tool_result"
         }
 
     @property
-    def steps(self) -> int:
-        """Turns since the last checkpoint."""
-        return sum(isinstance(item, Request) for item in self._since_checkpoint())
+    def turns_since_checkpoint(self) -> int:
+        return sum(isinstance(item, Request) for item in self._conversation())
+
+    def turns_without_answer(self, after_seq: int) -> int:
+        answers = (t.seq for t in self.turns if t.outcome != "rejected" and _finishes(t))
+        start = max([after_seq, *answers])
+        return sum(turn.seq > start for turn in self.turns)
 
     def unanswered_calls(self) -> list[tuple[Request, int, Json]]:
         return [
@@ -41,58 +45,61 @@ class History:
         ]
 
     def stall_clock(self) -> StallClock:
+        def place(item: Request | Entry) -> tuple[int, int]:
+            return (item.seq, 0) if isinstance(item, Request) else (item.after_seq, 1)
+
         clock = StallClock()
-        for item in self._in_order():
+        items: list[Request | Entry] = [*self.turns, *self._entries]
+        for item in sorted(items, key=place):
             clock.turn_taken() if isinstance(item, Request) else clock.observe(item)
         return clock
 
-    def messages(self, system: str, task: str) -> list[Json]:
-        brief = [self.checkpoints[-1].data["brief"]] if self.checkpoints else []
-        messages = [{"role": "system", "content": system}, user("\n\n".join([task, *brief]))]
-        for item in self._since_checkpoint():
-            for message in self._turn(item) if isinstance(item, Request) else _told(item):
-                if message["role"] == messages[-1]["role"] == "user":
-                    # Some chat templates refuse two messages in a row from one side.
-                    message = user(f"{messages.pop()['content']}\n\n{message['content']}")
-                messages.append(message)
+    def messages(self) -> list[Json]:
+        """The last checkpoint's brief, if there is one, and all that followed it."""
+        messages = []
+        for item in self._conversation():
+            if isinstance(item, Request):
+                messages += self._turn(item)
+            else:
+                messages.append(user(item.data.get("brief") or inbox.wording(item)))
         return messages
 
-    def material(self, review_pending: bool) -> Material:
+    def material(self) -> Material:
         results = list(self._results.values())
         newest = results[-1].data["request_id"] if results else None
-        plan = (self.turns[-1].reply or {}).get("content") if self.turns else None
-        drafts = self._member.outputs("draft") + self._member.outputs("audit")
-        running = [steering_text(e.data["text"]) for e in self.entries if e.kind == "steering"]
-        running += [f"You last said: {shorten(plan, _PLAN_BYTES)}"] if plan else []
-        running += [f"Your last answer: {draft.text}" for draft in drafts[-1:]]
-        running += ["A review of your work is pending. Do not wait for it."] * review_pending
+        said = (self.turns[-1].reply or {}).get("content") if self.turns else None
+        answers = [o for o in self._store.each(Output, **self._own) if o.kind in ("draft", "audit")]
+        running = inbox.steering_so_far(self._entries)
+        running += [f"You last said: {shorten(said, _EXCERPT_BYTES)}"] if said else []
+        running += [f"Your last answer: {answer.text}" for answer in answers[-1:]]
+        if pending_review(self._entries):
+            running.append("A review of your work is pending. Do not wait for it.")
         return Material(
             running=running,
             newest_results=[_result(e) for e in results if e.data["request_id"] == newest],
             open_findings=[
-                f"{name}: {finding['text']} "
-                f"Answered by: {'; '.join(finding['answers']) or 'nothing yet'}"
-                for name, finding in open_findings(self._member).items()
+                f"{name}: {finding.text} Answered by: "
+                + ("; ".join(shorten(a, _EXCERPT_BYTES) for a in finding.answers) or "nothing yet")
+                for name, finding in open_findings(self._entries).items()
             ],
             quotes=list(dict.fromkeys(e.data["quote"] for e in results if e.data.get("quote"))),
             older_results=[
-                shorten(_result(entry), _OLDER_RESULT_BYTES)
+                shorten(_result(entry), _EXCERPT_BYTES)
                 for entry in results
                 if entry.data["request_id"] != newest and "note" not in entry.data
             ],
             notes=[entry.data["note"] for entry in results if entry.data.get("note")],
         )
 
-    def _in_order(self) -> list[Request | Entry]:
-        def place(item: Request | Entry) -> tuple[int, int]:
-            return (item.seq, 0) if isinstance(item, Request) else (item.after_seq, 1)
-
-        return sorted([*self.turns, *self.entries], key=place)
-
-    def _since_checkpoint(self) -> list[Request | Entry]:
-        items = self._in_order()
+    def _conversation(self) -> list[Request | Entry]:
+        """From the last checkpoint on: the turns, and the news that was handed over among them."""
+        placed: list[tuple[int, int, Request | Entry]] = [
+            *((number, 0, turn) for number, turn in enumerate(self.turns, 1)),
+            *((e.data["after_turn"], 1, e) for e in self._entries if "after_turn" in e.data),
+        ]
+        items = [item for _, _, item in sorted(placed, key=lambda each: each[:2])]
         marks = [n for n, i in enumerate(items) if isinstance(i, Entry) and i.kind == "checkpoint"]
-        return items[marks[-1] + 1 :] if marks else items
+        return items[max(marks, default=0) :]
 
     def _turn(self, turn: Request) -> list[Json]:
         if turn.outcome == "length_limited":
@@ -101,7 +108,7 @@ class History:
             tool_message(call["id"], self._results[turn.id, position].data["preview"])
             for position, call in enumerate(_calls(turn))
         ]
-        return [restored(self._member.store, turn), *(answers or [user(_ACT)])]
+        return [replayed(self._store, turn), *(answers or [user(_ACT)])]
 
 
 def _calls(turn: Request) -> list[Json]:
@@ -109,17 +116,11 @@ def _calls(turn: Request) -> list[Json]:
     return [] if cut_off else (turn.reply or {}).get("tool_calls", [])
 
 
-def _told(entry: Entry) -> list[Json]:
-    """A review reaches the agent once, when it has findings; never while pending or failed."""
-    if entry.kind == "steering":
-        return [user(steering_text(entry.data["text"]))]
-    if entry.kind == "review" and entry.data["state"] == "changes_requested":
-        lines = [f"{name}: {text}" for name, text in entry.data["findings"].items()]
-        lead = "A reviewer asks for changes. Earlier findings that are unresolved still stand."
-        return [user("\n".join([lead, *lines]))]
-    return []
+def _finishes(turn: Request) -> bool:
+    return any(call["function"]["name"] == FINISH_TOOL for call in _calls(turn))
 
 
 def _result(entry: Entry) -> str:
-    asked = f"{entry.name}({shorten(entry.data['arguments'], 200)})"
-    return f"{asked}, result {entry.data['sha256'][:12]}: {entry.data['preview']}"
+    """The hash comes first, so that the agent can read a shortened result again."""
+    asked = f"{entry.name}({shorten(entry.data['arguments'], 100)})"
+    return f"Result {entry.data['sha256'][:12]} of {asked}: {entry.data['preview']}"

@@ -103,8 +103,8 @@ class Member(Caller):
     def requests(self, purpose: Purpose | None = None) -> list[Request]:
         return self.store.all(Request, **self._own, purpose=purpose or self.purpose)
 
-    def entries(self, kind: EntryKind) -> list[Entry]:
-        return self.store.all(Entry, **self._own, kind=kind)
+    def entries(self, kind: EntryKind | None = None) -> list[Entry]:
+        return self.store.all(Entry, **self._own, **({"kind": kind} if kind else {}))
 
     def outputs(self, kind: OutputKind | None = None) -> list[Output]:
         return self.store.all(Output, **self._own, **({"kind": kind} if kind else {}))

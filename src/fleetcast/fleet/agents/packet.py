@@ -1,70 +1,77 @@
-"""What a reviewer is shown."""
+"""What a reviewer is shown, and the artifacts that it may ask for."""
 
 from msgspec import Struct
 
 from fleetcast.fleet.agents.briefing import output_tokens
 from fleetcast.fleet.agents.member import Member
 from fleetcast.fleet.agents.requirements import Evaluation, Evidence, evaluate
+from fleetcast.fleet.agents.reviews import Subject, open_findings
+from fleetcast.fleet.agents.shortening import page
+from fleetcast.fleet.answers import FINISH_TOOL
 from fleetcast.fleet.records import Blob
 from fleetcast.fleet.relay.prompt import BYTES_PER_TOKEN
-from fleetcast.fleet.relay.replies import Json
 from fleetcast.fleet.spec import ReviewSpec
 
 _STALL = (
     "The auditor has taken many steps without progress, and is still working. "
     "Give as findings the one or two things that it should do next."
 )
+_OMITTED = "Artifacts omitted for room, which you may ask for: "
 
 
 class Packet(Struct):
     text: str
     evaluations: list[Evaluation]
-    omitted: dict[str, str]  # The hash of each artifact that did not fit, by its id.
-    fetch_bytes: int
+    omitted: list[str]  # The ids of the artifacts that did not fit.
+    part_bytes: int  # A fetched artifact comes in parts of this size.
 
 
-def open_findings(member: Member) -> dict[str, Json]:
-    """Unresolved review findings by id, each with the notes that answer it."""
-    findings: dict[str, Json] = {}
-    for review in member.entries("review"):
-        findings = {k: v for k, v in findings.items() if k not in review.data["resolved"]}
-        findings |= {k: {"text": v, "answers": []} for k, v in review.data["findings"].items()}
-    for result in member.entries("tool_result"):
-        if result.data.get("answers") in findings:
-            findings[result.data["answers"]]["answers"].append(result.data["note"])
-    return findings
-
-
-def build_packet(member: Member, subject: str, spec: ReviewSpec) -> Packet:
+def build_packet(member: Member, subject: Subject, spec: ReviewSpec) -> Packet:
     evidence = _evidence(member)
     evaluations = [evaluate(each, evidence) for each in spec.requirement if subject == "answer"]
     sections = [
         f"Campaign brief:\n{member.team.campaign.brief}",
         f"The auditor's assignment: {member.record.question}",
+        *(f"The operator added: {entry.data['text']}" for entry in member.entries("steering")),
         f"The auditor's answer:\n{evidence.answer}" if subject == "answer" else _STALL,
     ]
     if evaluations:
         sections.append("Requirements, as evaluated:\n" + "\n".join(map(str, evaluations)))
     sections += [
-        f"Earlier finding {name}: {finding['text']}\n"
-        f"Answered by: {'; '.join(finding['answers']) or 'no note'}"
-        for name, finding in open_findings(member).items()
+        f"Earlier finding {name}: {finding.text}\n"
+        f"Answered by: {'; '.join(finding.answers) or 'no note'}"
+        for name, finding in open_findings(member.entries()).items()
     ]
     allowed = spec.packet_bytes
     if context := member.fleet.context_tokens:
         # Half the context stays free for what the reviewer fetches.
         free = context - output_tokens(member.fleet.model, context)
         allowed = min(allowed, free * BYTES_PER_TOKEN // 2)
-    room, omitted = allowed - sum(len(section.encode()) for section in sections), {}
-    for name, text in _artifacts(member).items():
-        if (size := len(text.encode())) <= room:
-            sections.append(f"Artifact {name}:\n{text}")
+    artifacts, omitted = _artifacts(member), []
+    room = allowed - len("\n\n".join([*sections, _OMITTED, *artifacts]).encode())
+    for name, text in artifacts.items():
+        section = f"Artifact {name}:\n{text}"
+        if (size := len(section.encode())) <= room:
+            sections.append(section)
             room -= size
         else:
-            omitted[name] = member.keep(text)
+            omitted.append(name)
     if omitted:
-        sections.append(f"Artifacts omitted for room, which you may ask for: {', '.join(omitted)}")
-    return Packet("\n\n".join(sections), evaluations, omitted, allowed // 2)
+        sections.append(_OMITTED + ", ".join(omitted))
+    return Packet("\n\n".join(sections), evaluations, omitted, max(200, allowed // 2))
+
+
+def read_artifact(member: Member, packet: Packet, wanted: str) -> str:
+    """`wanted` is an id, with `@OFFSET` for a later part of a long artifact."""
+    name, _, offset = wanted.partition("@")
+    text = _artifacts(member).get(name)
+    if text is None:
+        omitted = ", ".join(packet.omitted) or "none"
+        return f"There is no such artifact, and that is no finding. The omitted ones: {omitted}"
+    start = int(offset) if offset.isdecimal() and len(offset) < 12 else 0
+    part = page(text, start, packet.part_bytes)
+    end = start + len(part)
+    return part if end >= len(text) else f"[For the next part, ask for {name}@{end}.]\n{part}"
 
 
 def _evidence(member: Member) -> Evidence:
@@ -84,8 +91,11 @@ def _artifacts(member: Member) -> dict[str, str]:
     """The newest tool results first, then the sources as the auditor was shown them."""
     texts, artifacts = member.team.texts, {}
     for number, entry in reversed(list(enumerate(member.entries("tool_result"), 1))):
-        stored = member.store.one(Blob, sha256=entry.data["sha256"])
-        artifacts[f"result-{number}"] = f"{entry.name}: {stored.text}"
+        if entry.name != FINISH_TOOL:
+            stored = member.store.one(Blob, sha256=entry.data["sha256"])
+            artifacts[f"result-{number}"] = (
+                f"{entry.name}({entry.data['arguments']}): {stored.text}"
+            )
     if member.record.passages is None:
         return artifacts | {f"source-{number}": text for number, text in enumerate(texts, 1)}
     return artifacts | {

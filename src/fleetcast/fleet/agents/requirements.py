@@ -1,7 +1,7 @@
 """A campaign's requirements, which the host evaluates so that a reviewer need not guess."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -38,7 +38,10 @@ class Evaluation(Struct, frozen=True):
         return f"{self.id} = {self.rule}({conditions}): {result}"
 
 
-def check_requirements(requirements: Sequence[RequirementSpec]) -> None:
+def check_requirements(
+    requirements: Sequence[RequirementSpec], tools: Collection[str], *, findings: bool
+) -> None:
+    """`findings` says whether the campaign's answers are structured findings."""
     if len({each.id for each in requirements}) < len(requirements):
         raise InputError("two requirements have the same id")
     for each in requirements:
@@ -50,6 +53,19 @@ def check_requirements(requirements: Sequence[RequirementSpec]) -> None:
                     f"requirement '{each.id}': '{condition}' is not one of quote_found, "
                     "used:TOOL, mentions:TEXT and verdict:VERDICT"
                 )
+            if lack := _lack(condition, tools, findings):
+                raise InputError(f"requirement '{each.id}': '{condition}' can never hold: {lack}")
+
+
+def _lack(condition: str, tools: Collection[str], findings: bool) -> str | None:
+    kind, _, value = condition.partition(":")
+    if kind == "used" and value not in tools:
+        return f"the campaign's tools are: {', '.join(tools) or 'none'}"
+    if kind == "verdict" and not findings:
+        return "only the items of a checklist have verdicts"
+    if kind == "quote_found" and not (findings or tools):
+        return "quotes are checked only with a checklist or with tools"
+    return None
 
 
 def evaluate(requirement: RequirementSpec, evidence: Evidence) -> Evaluation:

@@ -1,4 +1,4 @@
-"""Cuts text to a number of bytes, always with a visible mark."""
+"""Cuts text to a number of bytes."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,14 @@ MARK = " [shortened]"
 
 
 def shorten(text: str, max_bytes: int) -> str:
-    data = text.encode()
-    if len(data) <= max_bytes:
+    if len(text.encode()) <= max_bytes:
         return text
-    return data[: max(0, max_bytes - len(MARK))].decode(errors="ignore") + MARK
+    return page(text, 0, max(0, max_bytes - len(MARK))) + MARK
+
+
+def page(text: str, start: int, max_bytes: int) -> str:
+    """As many whole characters as fit, from character `start`."""
+    return text[start : start + max_bytes].encode()[:max_bytes].decode(errors="ignore")
 
 
 def fit_evenly(texts: Sequence[str], max_bytes: int, *, at_least: int = 0) -> list[str]:

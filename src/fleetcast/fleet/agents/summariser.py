@@ -12,6 +12,7 @@ from fleetcast.fleet.relay.replies import Json, Reply
 
 _TASK = "Summarise what these audits show, in at most {words} words. Add nothing of your own."
 _SHORTENED = "some audits were shortened to fit the model's context"
+_UNAPPROVED = " (not approved by its reviewer)"
 _SPARE_TOKENS = 150
 _SMALLEST_SHARE_BYTES = 40
 
@@ -22,11 +23,17 @@ class Summariser(Answerer):
 
     async def work(self) -> None:
         auditors = self.store.all(Agent, campaign=self.campaign, role="auditor")
-        if any(agent.state != "saved" for agent in auditors):
+        # A refusal is final. Any other failure can be retried, which would outdate the summary.
+        missing = [agent for agent in auditors if agent.state != "saved"]
+        if missing == auditors or any(agent.failure != Cause.REFUSED for agent in missing):
             raise GaveUp("audits_missing", "the summary waits for every audit to be saved")
         saved = self.store.each(Output, campaign=self.campaign, kind="audit")
         texts = {output.agent: _gist(output) for output in saved}
-        audits = [f"{agent.label}: {texts[agent.id]}" for agent in auditors]
+        audits = [
+            f"{agent.label}{_UNAPPROVED * (agent.review == 'changes_requested')}: "
+            + (texts[agent.id] if agent.state == "saved" else "(no audit)")
+            for agent in auditors
+        ]
         await self.obtain(lambda context: self._request(audits, context))
 
     def judge(self, request: Request, reply: Reply) -> Judgement:

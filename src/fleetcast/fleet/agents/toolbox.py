@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import math
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -11,9 +12,10 @@ from typing import Any
 
 import msgspec
 
-from fleetcast.evidence.hashing import canonical_json, sha256_hex
+from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.fleet.agents.calculator import calculate
 from fleetcast.fleet.agents.member import Member
+from fleetcast.fleet.agents.shortening import page
 from fleetcast.fleet.agents.user_tools import Check, Tool, declare, load_user_tools
 from fleetcast.fleet.answers import FINISH_TOOL, finding_schema
 from fleetcast.fleet.records import Blob
@@ -24,6 +26,7 @@ PREVIEW_BYTES = 2000
 TOOL_SECONDS = 60
 LARGEST_RESULT_BYTES = 16 * 2**20
 _SEARCH_HITS = 3
+_FEWEST_QUOTED_WORDS = 3
 _TEXT_ANSWER = {
     "type": "object",
     "properties": {"answer": {"type": "string"}},
@@ -38,11 +41,13 @@ class Result:
     # Names something achieved, so that achieving it again is not counted as progress.
     achievement: str | None = None
     facts: Json = field(default_factory=dict)
+    is_page: bool = False  # It is already cut to the size of a preview.
 
 
 class Toolbox:
     def __init__(self, member: Member) -> None:
         self._member = member
+        self.preview_bytes = PREVIEW_BYTES
         self._index = member.team.briefing.index
         own = (
             self.list_sources,
@@ -66,6 +71,13 @@ class Toolbox:
     def offers(self, name: str) -> bool:
         return name in self._tools or name == FINISH_TOOL
 
+    def page_of(self, text: str, sha256: str, start: int) -> str:
+        part = page(text, start, self.preview_bytes)
+        if (end := start + len(part)) >= len(text):
+            return part
+        more = f"call read_result with sha256 {sha256[:12]} and start {end}"
+        return f"{part}\n[{len(text) - end} more characters: {more}.]"
+
     async def run(self, name: str, arguments: str) -> Result:
         """A call that fails gives a result too, which tells the model why."""
         if name not in self._tools:
@@ -79,11 +91,12 @@ class Toolbox:
                 value = tool.function(**values)
             else:
                 value = await asyncio.wait_for(_call(tool.function, values), TOOL_SECONDS)
-            return _as_result(value, f"{name}:{sha256_hex(canonical_json(values))}")
+            digest = sha256_hex(msgspec.json.encode(values, order="deterministic"))
+            return _as_result(value, f"{name}:{digest}")
         except TimeoutError:
             return Result(f"Error: the tool took more than {TOOL_SECONDS} s", False)
         except Exception as error:  # The user's own code may raise anything.
-            return Result(f"Error: {error or type(error).__name__}", False)
+            return Result(f"Error: {str(error) or type(error).__name__}", False)
 
     def list_sources(self) -> str:
         """List the sources, with the passage at which each section starts."""
@@ -108,14 +121,14 @@ class Toolbox:
             raise ValueError(f"passages are numbered 1 to {len(self._index.passages)}")
         return f"[passage {passage}] {self._index.passages[passage - 1].text}"
 
-    def read_result(self, sha256: str, start: int) -> str:
-        """Read on in a long result, from a byte offset."""
+    def read_result(self, sha256: str, start: int = 0) -> Result:
+        """Read on in a long result, from character `start`."""
         own = [entry.data["sha256"] for entry in self._member.entries("tool_result")]
         whole = next((each for each in own if len(sha256) >= 8 and each.startswith(sha256)), None)
         if whole is None:
             raise ValueError("none of your results has this hash")
-        data = self._member.store.one(Blob, sha256=whole).text.encode()
-        return data[max(0, start) :][:PREVIEW_BYTES].decode(errors="ignore") or "(the end)"
+        text = self._member.store.one(Blob, sha256=whole).text
+        return Result(self.page_of(text, whole, max(0, start)) or "(the end)", is_page=True)
 
     def calculate(self, expression: str, expected: float | None = None) -> str | Result:
         """Work out arithmetic. Give `expected` to check a number that the source states."""
@@ -124,19 +137,27 @@ class Toolbox:
             return f"{value:.10g}"
         if not math.isclose(value, expected, rel_tol=0.005):
             return f"Check failed: it comes to {value:.10g}, not {expected:.10g}."
-        # Checking a number that the study never states is no progress in auditing it.
-        stated = any(f"{expected:.10g}" in text for text in self._member.team.texts)
-        return Result(f"Check passed: {value:.10g}", True, f"check:{expected}" if stated else None)
+        # It is no progress to check a number that the study never states, or against itself.
+        number = re.compile(rf"(?<![\d.]){re.escape(f'{expected:.10g}')}(?:\.0+)?(?!\.?\d)")
+        stated = any(map(number.search, self._member.team.texts))
+        counts = stated and not number.search(expression)
+        return Result(f"Check passed: {value:.10g}", True, f"check:{expected}" if counts else None)
 
     def note(self, text: str, quote: str = "", answers: str = "") -> Result:
         """Keep a note. The host checks `quote`. `answers` is the id of a review finding."""
-        facts = {"note": text, "answers": answers or None}
+        facts: Json = {"note": text, "answers": answers or None}
         if not quote.strip():
             return Result("Noted.", facts=facts)
         if (found := find_quote(quote, self._member.team.texts)) is None:
             return Result("Noted, but the quote is not in the source.", facts=facts)
-        place = f"quote:{found.source}:{found.start}:{found.end}"
-        return Result("Noted. The quote is in the source.", True, place, facts | {"quote": quote})
+        earlier = (entry.data.get("span") for entry in self._member.entries("tool_result"))
+        is_new = len(quote.split()) >= _FEWEST_QUOTED_WORDS and not any(
+            source == found.source and start < found.end and found.start < end
+            for source, start, end in filter(None, earlier)
+        )
+        facts |= {"quote": quote, "span": [found.source, found.start, found.end]}
+        place = f"quote:{found.source}:{found.start}" if is_new else None
+        return Result("Noted. The quote is in the source.", True, place, facts)
 
 
 async def _call(function: Callable[..., Any], values: Json) -> Any:

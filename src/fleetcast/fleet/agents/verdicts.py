@@ -12,6 +12,7 @@ from fleetcast.fleet.answers import Malformed, decode_json
 from fleetcast.fleet.relay.replies import Json
 
 FETCH_TOOL = "fetch"
+UNMET = "The host found this requirement unmet: "
 FORM = (
     'Answer with one JSON object. "verdict": "approve" or "revise". "findings": a list with, for '
     'each objection, {"text": what must change, "requirement": the id of the requirement that it '
@@ -58,7 +59,7 @@ class _Fetch(Struct):
 
 @dataclass(frozen=True)
 class Fetching:
-    artifacts: dict[str, str | None]  # What was asked for, by tool call id.
+    artifacts: list[tuple[str, str]]  # Each tool call's id, and what it asks for.
 
 
 @dataclass(frozen=True)
@@ -85,21 +86,27 @@ class Hearing:
     evaluations: list[Evaluation]
     omitted: set[str]  # Artifacts that the reviewer has not seen yet.
     standing: list[str] = field(default_factory=list)
+    answered: set[str] = field(default_factory=set)  # What it has asked for through "needs".
 
     def hear(self, message: Json) -> Fetching | Needing | Correcting | Decided:
         """Raises Malformed for a reply that decides nothing."""
         if calls := message.get("tool_calls"):
-            wanted = {call["id"]: _fetched(call["function"]) for call in calls}
-            self.omitted -= set(wanted.values())
+            wanted = [(call["id"], _fetched(call["function"])) for call in calls]
+            self.omitted -= {artifact for _, artifact in wanted}
             return Fetching(wanted)
         stated = decode_json(message.get("content") or "", Stated)
         findings = [each for each in stated.findings if each.text.strip()]
         # Something missing from the packet is a request for it, not a finding.
         named = {name for name in self.omitted for f in findings if _names(f.text, name)}
-        if needed := sorted(named | (self.omitted & set(stated.needs))):
-            self.omitted -= set(needed)
-            return Needing(needed)
-        if stated.verdict == "revise" and not findings and not self.standing:
+        needs = {name.strip() for name in stated.needs} - {""}
+        if needed := (named | needs) - self.answered:
+            self.omitted -= needed
+            self.answered |= needed
+            return Needing(sorted(needed))
+        if needs:  # A reviewer that says it cannot decide yet has not decided.
+            raise Malformed('what "needs" lists was already answered, so leave it empty')
+        unmet = [each for each in self.evaluations if not each.met]
+        if stated.verdict == "revise" and not (findings or self.standing or unmet):
             raise Malformed("a verdict of revise needs at least one finding")
         contradictions = []
         for objection in findings:
@@ -108,12 +115,12 @@ class Hearing:
             elif objection.text not in self.standing:
                 self.standing.append(objection.text)
         if stated.verdict == "approve":
-            unmet = [each for each in self.evaluations if not each.met]
             contradictions += [f"Your approval contradicts: {each}" for each in unmet]
         if contradictions:
             return Correcting(contradictions)
         approved = stated.verdict == "approve" and not self.standing
-        return Decided(approved, list(self.standing), stated.resolved)
+        objections = [*self.standing, *(f"{UNMET}{each}" for each in unmet)]
+        return Decided(approved, objections, stated.resolved)
 
     def _contradicted_by(self, objection: Objection) -> Evaluation | None:
         still_required = {c for each in self.evaluations if not each.met for c in each.unmet}
@@ -129,9 +136,9 @@ def _names(text: str, name: str) -> bool:
     return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text, re.IGNORECASE) is not None
 
 
-def _fetched(function: Json) -> str | None:
+def _fetched(function: Json) -> str:
     try:
         artifact = msgspec.json.decode(function["arguments"], type=_Fetch).artifact
     except (msgspec.DecodeError, RecursionError):
-        return None
-    return artifact if function["name"] == FETCH_TOOL else None
+        return ""
+    return artifact if function["name"] == FETCH_TOOL else ""
