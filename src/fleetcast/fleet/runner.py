@@ -70,6 +70,8 @@ class Options:
 def run_plan(plan: Plan, out: Path, options: Options) -> Status:
     folder, model = StoreFolder(out), plan.spec.model
     folder.refuse_foreign_content()
+    if (folder.fleet / "trial").exists():
+        raise InputError(f"{out}: holds a trial, which `fleetcast trial run` resumes")
     check_programs(plan)
     embedded = fetch_model(model.embedded, base=plan.path.parent) if model.embedded else None
     run_until_signalled(Runner(plan, folder, embedded, options).run())
@@ -83,6 +85,7 @@ class Runner:
         self._plan, self._folder, self._embedded, self._options = plan, folder, embedded, options
         self._cameras = Cameras(folder, options.capture, options.tell)
         self._stops: list[str] = []
+        self.life_settings = operational_settings(plan.spec)
 
     async def run(self) -> None:
         plan, folder, embedded = self._plan, self._folder, self._embedded
@@ -98,14 +101,15 @@ class Runner:
                 return
             if not is_new:
                 await self._check_server()
-            await self._live(store)
+            await self.live(store)
 
     async def _check_server(self) -> None:
         remote_endpoints(self._plan)  # A missing key is refused even when waiting for the server.
         if not self._options.wait_for_server:
             await refuse_unreachable(self._plan)
 
-    async def _live(self, store: Store) -> None:
+    async def live(self, store: Store) -> None:
+        """One life: start the servers and the relay, and `work`."""
         spec, embedded = self._plan.spec, self._embedded
         seconds, created = spec.budget.seconds, store.one(Run).created_ms
         callers: dict[str, Caller] = {}
@@ -120,7 +124,7 @@ class Runner:
                 embedded=embedded is not None,
                 deadline_ms=created + round(seconds * 1000) if seconds else None,
                 secret_env=secret_variables(spec),
-                settings=operational_settings(spec),
+                settings=self.life_settings,
             ) as life,
         ):
             async with (
@@ -142,13 +146,13 @@ class Runner:
                     callers=callers,
                     programs=asyncio.Semaphore(spec.max_programs),
                 )
-                await _unless_halted(relay, asyncio.ensure_future(self._work(fleet, life)))
+                await _unless_halted(relay, asyncio.ensure_future(self.work(fleet, life)))
             if self._stops:
                 raise Stopped(f"Stopped: {self._stops[0]}. Raise the budget and run this again.")
             failed = store.scalar("SELECT count(*) FROM agents WHERE state = 'failed'")
             end_life(store, life, "incomplete" if failed else "complete")
 
-    async def _work(self, fleet: Fleet, life: Life) -> None:
+    async def work(self, fleet: Fleet, life: Life) -> None:
         store, books, spec = fleet.store, fleet.relay.books, self._plan.spec
         log_changed_settings(books, self._options.tell)
         if self._options.retry_failed:

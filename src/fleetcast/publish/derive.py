@@ -51,7 +51,7 @@ class ViewBuilder:
     ) -> view.PublicView:
         lives = recount.lives()
         public_lives = [
-            allowed(life, view.Life, ended_ms=life.seen_ms, model=_model(life.model))
+            allowed(life, view.Life, ended_ms=life.seen_ms, model=public_model(life.model))
             for life in lives
         ]
         last = public_lives[-1]
@@ -93,12 +93,12 @@ def allowed(record: msgspec.Struct, shape: type[S], **derived: Any) -> S:
     return shape(**{name: getattr(record, name) for name in names}, **derived)
 
 
-def _model(name: str) -> str:
+def public_model(name: str) -> str:
     """Some servers name a model by the path of its file."""
     return re.split(r"[/\\]", name.rstrip("/\\"))[-1] if _LOCAL_PATH.match(name) else name
 
 
-def _word(text: str) -> str:
+def public_word(text: str) -> str:
     """Where a server or a model should give a name, it may have written anything."""
     return text if _WORD.fullmatch(text) else "other"
 
@@ -107,8 +107,8 @@ def _request(request: records.Request) -> view.RequestOutcome:
     return allowed(
         request,
         view.RequestOutcome,
-        model=_model(request.model),
-        finish_reason=request.finish_reason and _word(request.finish_reason),
+        model=public_model(request.model),
+        finish_reason=request.finish_reason and public_word(request.finish_reason),
     )
 
 
@@ -149,7 +149,7 @@ def _agent(
     counts_only: bool,
 ) -> view.Agent:
     entries = transcript.entries
-    tools = Counter(_word(entry.name or "") for entry in entries if entry.kind == "tool_result")
+    tools = Counter(public_word(each.name or "") for each in entries if each.kind == "tool_result")
     return allowed(
         agent,
         view.Agent,

@@ -18,6 +18,7 @@ from fleetcast.publish.check_transcripts import check_transcripts, repeated
 from fleetcast.publish.derive import ViewBuilder
 from fleetcast.publish.reader import read_lines, read_team, read_versioned
 from fleetcast.publish.recount import Recount
+from fleetcast.publish.trial import ArchivedTrial
 
 
 class Examination:
@@ -29,6 +30,7 @@ class Examination:
         self.status: Status | None = None
         self.lives: list[Life] = []
         self.sources: dict[tuple[str, str], SourceFile] = {}
+        self.trial = ArchivedTrial(files)
         self._files = files
         self._builder = builder
         self._unnamed = {name for name in files.sizes if name.startswith(bag.PAYLOAD)}
@@ -52,9 +54,11 @@ class Examination:
         )
         ledger, ledger_check = read_ledger(files), read_ledger_check(files)
         captures = self._captures.public()
-        return self._builder.finish(
+        public = self._builder.finish(
             self.header.run, self._recount, facts, captures, ledger, ledger_check
         )
+        public.trial = self.trial.public(counts_only=public.counts_only)
+        return public
 
     def _collect(self, problems: Iterable[Problem]) -> None:
         try:
@@ -84,6 +88,7 @@ class Examination:
         self._captures = Captures(files, header.captures)
         self._collect(self._check_probes_and_events())
         self._collect(check_attachments(files, header.attachments))
+        self._collect(self.trial.open(self.lives))
         for name in dict.fromkeys(header.captures):
             self._collect(self._captures.check(name))
             yield from self._expect(self._captures.expected_files(name))
@@ -95,6 +100,7 @@ class Examination:
             self.status = self._recount.status()
             yield from self._recount.check_totals(header.counts)
             yield from self._captures.strays()
+            yield from self.trial.check(self.lives)
             yield from map(extra_file, sorted(self._unnamed))
 
     def _check_probes_and_events(self) -> Iterator[Problem]:
@@ -120,6 +126,7 @@ class Examination:
         yield from check_outputs(self._files, team)
         yield from self._captures.claim(team, self.lives)
         yield from self._recount.add_team(team)
+        self.trial.add_team(team)
         if self._builder and not self.problems:
             self._builder.add_team(team)
 

@@ -1,1 +1,17 @@
-"""Registered comparisons and format probes."""
+"""Registered comparisons and format probes.
+
+Names load on first use, so that reading a report does not load the runner's libraries.
+"""
+
+from typing import TYPE_CHECKING
+
+from fleetcast.capture.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from fleetcast.fleet.trials.reading import read_trial
+    from fleetcast.fleet.trials.report import Trial
+    from fleetcast.fleet.trials.running import run_trial
+else:
+    __getattr__ = lazy_names(__name__, reading="read_trial", report="Trial", running="run_trial")
+
+__all__ = ["Trial", "read_trial", "run_trial"]

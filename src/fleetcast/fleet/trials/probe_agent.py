@@ -1,0 +1,85 @@
+"""The agents of a format probe: one for each item, judged by the contract's parser."""
+
+import asyncio
+import json
+
+from fleetcast.errors import Stopped
+from fleetcast.fleet.agents.briefing import schema_format
+from fleetcast.fleet.agents.conversation import restored, user
+from fleetcast.fleet.agents.member import GaveUp, Member
+from fleetcast.fleet.agents.team import Fleet, Team
+from fleetcast.fleet.answers import Answer
+from fleetcast.fleet.campaigning import open_account
+from fleetcast.fleet.clock import now_seconds
+from fleetcast.fleet.outputs import write_outputs
+from fleetcast.fleet.records import Agent, Campaign, Request
+from fleetcast.fleet.relay.calls import Judgement
+from fleetcast.fleet.relay.replies import Json, Reply
+from fleetcast.fleet.spec import CampaignSpec
+from fleetcast.fleet.trials.contract import first_fault
+from fleetcast.fleet.trials.frozen import ProbeDesign
+
+
+async def run_items(fleet: Fleet, spec: CampaignSpec, design: ProbeDesign) -> str | None:
+    """One item at a time, so that a seed repeats. If a limit stops them, say which."""
+    account = open_account(fleet, "the probe", spec.budget, now_seconds(), campaign=spec.id)
+    fleet.relay.accounts[spec.id] = [account]
+    team = Team(fleet, fleet.store.one(Campaign, id=spec.id), spec)
+    try:
+        # A budget lets a call in flight finish. This limit is hard.
+        async with asyncio.timeout(spec.budget.seconds):
+            for record in fleet.store.all(Agent, campaign=spec.id):
+                await _ItemAgent(team, record, design).settle()
+    except TimeoutError:
+        return f"the probe reached limits.seconds = {design.limits.seconds:g}"
+    except Stopped as stop:
+        if fleet.relay.halted.done():
+            raise
+        return str(stop)
+    return None
+
+
+class _ItemAgent(Member):
+    def __init__(self, team: Team, record: Agent, design: ProbeDesign) -> None:
+        super().__init__(team, record)
+        self._design = design
+
+    async def settle(self) -> None:
+        try:
+            await self.work()
+        except GaveUp as reason:
+            if not self.is_done:
+                self.fail(reason.failure, reason.detail)
+        write_outputs(self.fleet.folder, self.outputs())
+
+    async def work(self) -> None:
+        while not self.is_done:
+            if failure := await self.ask(self._next_request()):
+                raise GaveUp(failure.cause.value, failure.message)
+
+    def judge(self, request: Request, reply: Reply) -> Judgement:
+        text, cut_off = reply.message["content"] or "", reply.finish_reason == "length"
+        fault = first_fault(self._design.contract, text, cut_off=cut_off)
+        if fault is None:
+            self.save("audit", Answer(text), request)
+            self.moved("saved")
+            return Judgement("accepted")
+        if len(self._replies()) + 1 >= self._design.limits.actions:
+            self.fail(*fault)
+        return Judgement("length_limited" if cut_off else "rejected", *fault)
+
+    def _replies(self) -> list[Request]:
+        return [request for request in self.requests() if request.reply is not None]
+
+    def _next_request(self) -> Json:
+        messages = [user(self._design.prompts[self.agent])]
+        for earlier in self._replies():
+            # No tools are offered, so a call to one is not handed back.
+            said = restored(self.store, earlier)
+            said.pop("tool_calls", None)
+            correction = f"That does not keep to the format: {earlier.detail}. Reply again."
+            messages += [said | {"content": said["content"] or "(no text)"}, user(correction)]
+        schema, response_format = self._design.contract.schema, None
+        if schema and self.fleet.model.constrain:
+            response_format = schema_format("reply", json.loads(schema))
+        return self.fleet.request_body(messages, None, response_format=response_format)
