@@ -1,0 +1,46 @@
+"""`fleetcast publish`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fleetcast.cli._options import PATH, say, tell
+from fleetcast.cli.site import site_options
+from fleetcast.cli.verify import echo_report
+
+if TYPE_CHECKING:
+    from fleetcast.site import Publication
+
+
+@click.command("publish")
+@click.argument("run", type=PATH)
+@click.option(
+    "--sign",
+    "sign_key",
+    type=PATH,
+    metavar="KEY",
+    help="Sign the archive with this SSH key, as `seal` does.",
+)
+@site_options
+def command(run: Path, **options: Any) -> None:
+    """Seal, render, build the site and verify, in one.
+
+    Work that is already done is kept, re-renders included.
+
+    \b
+    Example:
+      fleetcast publish runs/first --sign ~/.ssh/id_ed25519
+    """
+    from fleetcast.site import publish
+
+    publication = publish(run, progress=tell, **options)
+    echo_publication(publication)
+    raise SystemExit(0 if publication.report.ok else 1)
+
+
+def echo_publication(publication: "Publication") -> None:
+    for note in publication.site.notes:
+        tell(note)
+    say(f"Site: {publication.site.path / 'index.html'}")
+    echo_report(publication.report)

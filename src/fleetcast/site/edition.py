@@ -1,0 +1,98 @@
+"""Everything that the pages of one site are written from."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from fleetcast.fleet.records import FLEET_CAPTURE
+from fleetcast.publish.view import Agent, Campaign, PublicView
+from fleetcast.render import Rerender, Summary
+from fleetcast.site.replay import Replay
+from fleetcast.site.supplied import Supplied
+
+WALL = "_wall"
+
+
+@dataclass
+class Edition:
+    view: PublicView
+    renders: dict[str, Summary]
+    replays: dict[str, Replay]
+    rerenders: list[Rerender]
+    supplied: Supplied
+
+    @cached_property
+    def finished(self) -> list[Campaign]:
+        return [campaign for campaign in self.view.campaigns if campaign.finished]
+
+    @cached_property
+    def unfinished(self) -> list[Campaign]:
+        return [campaign for campaign in self.view.campaigns if not campaign.finished]
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        return capture_titles(self.view)
+
+    @cached_property
+    def models(self) -> list[str]:
+        return models_of(self.view)
+
+    @property
+    def fleet_pictures(self) -> list[str]:
+        return [name for name in (FLEET_CAPTURE, WALL) if name in self.renders]
+
+    @property
+    def demonstration_model(self) -> str | None:
+        lives = self.view.run.lives
+        return next((x.model for x in lives if x.embedded and "smollm2" in x.model.lower()), None)
+
+    @cached_property
+    def agents(self) -> list[Agent]:
+        return [agent for campaign in self.view.campaigns for agent in campaign.roster]
+
+    @cached_property
+    def origins(self) -> Counter[str]:
+        return Counter(output.origin for output in self.view.accepted_outputs)
+
+    @property
+    def authorship(self) -> str:
+        kinds = [f"{origin}-written" for origin in sorted(self.origins)]
+        return " or ".join(kinds) or "model-written"
+
+    @cached_property
+    def tools(self) -> Counter[str]:
+        return sum((Counter(agent.tools) for agent in self.agents if agent.tools), Counter())
+
+    @cached_property
+    def reviews(self) -> Counter[str]:
+        return Counter(agent.review for agent in self.agents if agent.review)
+
+    @cached_property
+    def causes(self) -> dict[str, Counter[str]]:
+        """For each outcome, why its requests ended so."""
+        causes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for request in self.view.request_outcomes:
+            if request.failure:
+                causes[request.outcome][request.failure] += 1
+        return dict(causes)
+
+    def replay_of(self, campaign: Campaign, agent: Agent) -> str | None:
+        """The closest recording that was running when the agent's answer was saved."""
+        if answer := agent.answer:
+            for name in (f"{campaign.id}.{agent.id}", campaign.id, FLEET_CAPTURE):
+                if name in self.replays and self.replays[name].covers(answer.saved_ms):
+                    return name
+        return None
+
+
+def models_of(view: PublicView) -> list[str]:
+    return list(dict.fromkeys(life.model for life in view.run.lives))
+
+
+def capture_titles(view: PublicView) -> dict[str, str]:
+    """A title for each capture that may be shown."""
+    titles = {WALL: f"{view.run.title}: outside programs"}
+    for campaign in view.campaigns:
+        titles[campaign.id] = campaign.title
+        titles |= {f"{campaign.id}.{a.id}": f"{campaign.title}: {a.label}" for a in campaign.roster}
+    return {c.name: titles.get(c.name, view.run.title) for c in view.captures if c.shown}

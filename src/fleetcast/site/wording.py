@@ -1,0 +1,55 @@
+"""Numbers, times and codes as a reader expects them. Nothing depends on locale or time zone."""
+
+from datetime import UTC, datetime, timedelta
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.6f}".rstrip("0").rstrip(".")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(part: int, whole: int) -> str:
+    """Rounding never turns some into none, nor most into all."""
+    if not whole:
+        return "–"
+    rounded = round(100 * part / whole)
+    if 0 < part < whole and rounded in (0, 100):
+        return ">99%" if rounded else "<1%"
+    return f"{rounded}%"
+
+
+def duration(ms: float) -> str:
+    seconds = round(ms / 1000)
+    if seconds < 10:
+        return f"{ms / 1000:.1f} s"
+    if seconds < 60:
+        return f"{seconds} s"
+    if seconds < 3600:
+        return f"{seconds // 60} min {seconds % 60} s".removesuffix(" 0 s")
+    return f"{seconds // 3600} h {seconds // 60 % 60} min".removesuffix(" 0 min")
+
+
+def day(unix_ms: int) -> str:
+    return f"{_EPOCH + timedelta(milliseconds=unix_ms):%Y-%m-%d}"
+
+
+def moment(unix_ms: int) -> str:
+    return f"{_EPOCH + timedelta(milliseconds=unix_ms):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def size(count: int) -> str:
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return counted(count, "byte")
+
+
+def words(code: str) -> str:
+    return code.replace("_written", "-written").replace("self_", "self-").replace("_", " ")
