@@ -18,6 +18,7 @@ This study is invented. We measured moss cover on 24 garden walls over one summe
 ## Methods
 
 Walls were assigned to shade or sun by drawing lots from a bag. Each group had 12 walls.
+
 The observer who scored the photographs did not know the group of any wall.
 
 ## Results

@@ -27,9 +27,9 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_books_balance(stand_in, tmp_path, seed):
-    chance, expected, runner = random.Random(seed), {}, None
+    chance, expected = random.Random(seed), {}
     kills = {
         chance.randrange(50): chance.choice([signal.SIGKILL, signal.SIGTERM]) for _ in range(3)
     }

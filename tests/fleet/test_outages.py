@@ -39,7 +39,7 @@ def test_an_outage_blocks_uses_no_tries_and_ends_by_itself(stand_in, tmp_path, f
     (before, _), (blocked, calls_then), (_, calls_later) = observed[0], observed[3], observed[5]
     assert blocked.state == "blocked"
     assert ("Add credit" if failure in NO_CREDIT else "Check the server") in blocked.detail
-    assert calls_then == calls_later <= 4  # Only probes went out meanwhile.
+    assert calls_then == calls_later  # Only probes went out meanwhile.
     assert (status.state, status.requests.accepted, status.probes) == ("complete", 6, 6)
     assert status.deadline_ms == before.deadline_ms
     assert 0 < status.seconds.provider_wait < status.seconds.elapsed

@@ -13,7 +13,7 @@ from tests.standin import Fail, Say, finding, gate, in_turn
 QUOTE = "Each group had 12 walls."
 FILLER = "".join(
     f"## Weather in week {week}\n\n"
-    + f"It rained lightly on day {week} of the summer. " * 12
+    + " ".join([f"It rained lightly on day {week} of the summer."] * 12)
     + "\n\n"
     for week in range(60)
 )

@@ -12,7 +12,7 @@ from fleetcast.fleet.relay.calls import Judgement
 from fleetcast.fleet.relay.failures import Cause
 from fleetcast.fleet.relay.replies import Json, Reply
 
-MOST_OVERFLOWS = 4
+MOST_OVERFLOWS = 8
 _SHRINK = 0.6
 
 
@@ -81,5 +81,5 @@ class Answerer(Member):
         last = overflows[-1]
         if len(overflows) > MOST_OVERFLOWS:
             raise GaveUp(Cause.CONTEXT_OVERFLOW.value, last.detail or "")
-        smaller = int(last.estimated_input * _SHRINK) + (last.reserved_output or 0)
+        smaller = int((last.estimated_input + (last.reserved_output or 0)) * _SHRINK)
         return min(context or smaller, smaller)

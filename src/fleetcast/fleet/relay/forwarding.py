@@ -10,6 +10,7 @@ from fleetcast.evidence.masking import Masker, StreamMasker
 from fleetcast.fleet.relay.calls import Call
 from fleetcast.fleet.relay.replies import Json, Reply, says_something
 
+_AS_CHUNK = {"object": "chat.completion.chunk", "usage": None}
 _TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning")
 
 
@@ -34,12 +35,12 @@ class Forwarder:
             self._attempt_id = self._call.attempt_id
             self._streams.clear()  # Text held back from a failed attempt is not part of this one.
         choices = [self._masked(choice) for choice in chunk.get("choices") or []]
-        piece = chunk | {"choices": choices, "usage": None}
+        piece = chunk | _AS_CHUNK | {"choices": choices}
         if says_something(piece):
             await self._send(self._masker.value(piece))
 
     async def finish(self, reply: Reply) -> None:
-        envelope = reply.completion | {"object": "chat.completion.chunk", "usage": None}
+        envelope = reply.completion | _AS_CHUNK
         streamed = self._call.begun
         for position, choice in enumerate(reply.completion["choices"]):
             index = choice.get("index", position)
