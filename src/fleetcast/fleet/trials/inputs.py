@@ -46,7 +46,8 @@ def describe_grader(spec: GraderSpec, base: Path) -> Grader:
 def agent_files(campaign: CampaignSpec, folder: PurePosixPath, base: Path) -> Iterator[str]:
     """The programs and tools that a campaign names. `folder` is its file's, from `base`."""
     tools = campaign.tools if isinstance(campaign.tools, list) else []
-    named = [*(campaign.command or ()), *(tool.rpartition(":")[0] for tool in tools)]
+    named = [argument.removeprefix("{campaign_folder}/") for argument in campaign.command or ()]
+    named += [tool.rpartition(":")[0] for tool in tools]
     return (str(folder / name) for name in _files_among(named, base / folder))
 
 

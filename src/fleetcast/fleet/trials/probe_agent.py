@@ -14,6 +14,7 @@ from fleetcast.fleet.clock import now_seconds
 from fleetcast.fleet.outputs import write_outputs
 from fleetcast.fleet.records import Agent, Campaign, Request
 from fleetcast.fleet.relay.calls import Judgement
+from fleetcast.fleet.relay.failures import Cause
 from fleetcast.fleet.relay.replies import Json, Reply
 from fleetcast.fleet.spec import CampaignSpec
 from fleetcast.fleet.trials.contract import first_fault
@@ -25,13 +26,18 @@ async def run_items(fleet: Fleet, spec: CampaignSpec, design: ProbeDesign) -> st
     account = open_account(fleet, "the probe", spec.budget, now_seconds(), campaign=spec.id)
     fleet.relay.accounts[spec.id] = [account]
     team = Team(fleet, fleet.store.one(Campaign, id=spec.id), spec)
+    agents = [_ItemAgent(team, each, design) for each in fleet.store.all(Agent, campaign=spec.id)]
     try:
         # A budget lets a call in flight finish. This limit is hard.
         async with asyncio.timeout(spec.budget.seconds):
-            for record in fleet.store.all(Agent, campaign=spec.id):
-                await _ItemAgent(team, record, design).settle()
+            for agent in agents:
+                await agent.settle()
     except TimeoutError:
-        return f"the probe reached limits.seconds = {design.limits.seconds:g}"
+        reason = f"the probe reached limits.seconds = {design.limits.seconds:g}"
+        # Told now, or the relay's winding down of its call would set it waiting again.
+        if cut_short := next((agent for agent in agents if not agent.is_done), None):
+            cut_short.fail(Cause.BUDGET.value, reason)
+        return reason
     except Stopped as stop:
         if fleet.relay.halted.done():
             raise
