@@ -4,6 +4,7 @@ from fleetcast.fleet.live.palette import QUIET, SEATS, VERDICTS, Line, fitted, s
 from fleetcast.fleet.live.scene import Roster, Seat
 
 _CELL = 38
+_WIDE_CELL = 58  # For agents of many turns, which have more to tell.
 _NARROWEST_CELL = 18
 _STATUS = 15
 _BUSY = ("queued", "generating", "working")
@@ -11,7 +12,8 @@ _BUSY = ("queued", "generating", "working")
 
 def named_seats(seats: tuple[Seat, ...], width: int, height: int) -> list[Line]:
     """In columns that read downwards, narrower ones if the team would not otherwise fit."""
-    columns = max(1, min(width // _CELL, -(-len(seats) // 2)), -(-len(seats) // max(1, height)))
+    wanted = min(width // _cell(seats), -(-len(seats) // 2))
+    columns = max(1, wanted, -(-len(seats) // max(1, height)))
     if width // columns < _NARROWEST_CELL:
         return [_marks(seats[start : start + width], 1) for start in range(0, len(seats), width)]
     rows, cell = -(-len(seats) // columns), (width + 2) // columns
@@ -22,7 +24,7 @@ def named_seats(seats: tuple[Seat, ...], width: int, height: int) -> list[Line]:
 
 
 def team_lines(teams: tuple[Roster, ...], width: int, height: int) -> list[Line]:
-    if sum(2 + -(-len(team.seats) // max(1, width // _CELL)) for team in teams) - 1 <= height:
+    if sum(2 + -(-len(t.seats) // max(1, width // _cell(t.seats))) for t in teams) - 1 <= height:
         lines: list[Line] = []
         for team in teams:
             heading: Line = [(fitted(team.title, width - 14).rstrip(), "bold")]
@@ -35,6 +37,10 @@ def team_lines(teams: tuple[Roster, ...], width: int, height: int) -> list[Line]
     room = width - name_width - 10
     step = 2 if max(len(team.seats) for team in teams) * 2 <= room else 1
     return [_compact(team, name_width, room, step, width) for team in teams[first : first + height]]
+
+
+def _cell(seats: tuple[Seat, ...]) -> int:
+    return _WIDE_CELL if any(seat.kind != "call" or seat.review for seat in seats) else _CELL
 
 
 def _compact(team: Roster, name_width: int, room: int, step: int, width: int) -> Line:
@@ -60,7 +66,7 @@ def _seat(seat: Seat, width: int) -> Line:
     label_style = {"waiting": QUIET, "generating": "bold"}.get(seat.state, "")
     if width < _CELL - 6:
         return [(f"{mark} ", style), (fitted(seat.label, width - 2), label_style)]
-    status_width = _STATUS if width < 2 * _CELL - 24 else _STATUS + 9
+    status_width = _STATUS if width < 2 * _CELL - 24 else width * 3 // 5
     label = fitted(seat.label, width - 3 - status_width)
     status, status_style = _status(seat)
     return [
@@ -74,13 +80,25 @@ def _status(seat: Seat) -> tuple[str, str]:
     style = SEATS[seat.state][1]
     if seat.state == "failed":
         return f"failed: {(seat.failure or '').replace('_', ' ')}", style
+    turns = f"{seat.turns} turn{'s' * (seat.turns != 1)}" if seat.turns else None
     if seat.state == "saved":
-        if seat.review:
-            approved = seat.review == "approved"
-            return ("saved, approved", style) if approved else ("not approved", "yellow")
-        return (seat.verdict, VERDICTS[seat.verdict]) if seat.verdict else ("saved", style)
-    if seat.activity in ("review", "self-audit"):
-        return f"in {seat.activity}", "magenta"
-    if seat.turns:
-        return f"turn {seat.turns + 1} {seat.activity or ''}", style
-    return seat.state, style
+        unapproved = seat.review == "changes_requested"
+        notes = [
+            "not approved" if unapproved else None,
+            seat.verdict,
+            "approved" if seat.review == "approved" else None,
+            "self-audited" if "self_audit" in seat.documents else None,
+            turns,
+        ]
+        style = "yellow" if unapproved else VERDICTS.get(seat.verdict or "", style)
+        return " · ".join(filter(None, notes)) or "saved", style
+    if seat.state != "waiting" and "audit" in seat.documents:
+        stage = "in review" if seat.review == "pending" else "in self-audit"
+        return " · ".join(filter(None, [stage, turns])), "magenta"
+    notes = [
+        f"turn {seat.turns + 1}" if turns else seat.state,
+        "stalled" if seat.review == "pending" else None,
+        "revising" if "draft" in seat.documents else None,
+        seat.tool,
+    ]
+    return " · ".join(filter(None, notes)), style

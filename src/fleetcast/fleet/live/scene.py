@@ -1,6 +1,6 @@
 """Reads from the store what the view shows. Equal scenes draw equal screens."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from fleetcast.fleet.records import Event, Finding, Life, Output, Run
@@ -20,7 +20,8 @@ class Seat(NamedTuple):
     verdict: str | None
     failure: str | None
     turns: int = 0
-    activity: str | None = None  # The latest tool or follow-up.
+    tool: str | None = None  # The latest.
+    documents: tuple[str, ...] = ()  # The kinds of output that it has saved.
 
 
 class Roster(NamedTuple):
@@ -117,11 +118,15 @@ def _state(states: Counter[str], over: bool, blocked_by: str | None) -> str:
 
 
 def _roster(store: Store, campaign: str, title: str, alive: bool) -> Roster:
-    seats = []
+    seats, documents = [], defaultdict(list)
+    saved = store.sql.execute("SELECT agent, kind FROM outputs WHERE campaign = ?", [campaign])
+    for agent, kind in saved.fetchall():
+        documents[agent].append(kind)
     for seat in (Seat(*row) for row in store.sql.execute(_SEATS, [campaign]).fetchall()):
         if not alive and seat.state not in ("saved", "failed"):
             seat = seat._replace(state="waiting")
-        if seat.state in ("queued", "generating", "working"):
+        seat = seat._replace(documents=tuple(documents[seat.id]))
+        if seat.kind != "call" and seat.state != "waiting":
             seat = _with_activity(store, campaign, seat)
         seats.append(seat)
     return Roster(campaign, title, tuple(seats))
@@ -129,23 +134,18 @@ def _roster(store: Store, campaign: str, title: str, alive: bool) -> Roster:
 
 def _with_activity(store: Store, campaign: str, seat: Seat) -> Seat:
     own = "WHERE campaign = ? AND agent = ?"
-    drafted = store.scalar(
-        f"SELECT count(*) FROM outputs {own} AND kind = 'audit'", campaign, seat.id
-    )
-    if seat.kind == "call" and not drafted:
-        return seat
     turns = store.scalar(
         f"SELECT count(*) FROM requests {own} AND purpose = 'audit' AND reply IS NOT NULL",
         campaign,
         seat.id,
     )
     tool = store.scalar(
-        f"SELECT (SELECT name FROM entries {own} AND kind = 'tool_result' ORDER BY rowid DESC)",
+        f"SELECT (SELECT name FROM entries {own} AND kind = 'tool_result' AND name != 'finish' "
+        "ORDER BY rowid DESC)",
         campaign,
         seat.id,
     )
-    follow_up = "review" if seat.review == "pending" else "self-audit" if drafted else None
-    return seat._replace(turns=turns, activity=follow_up or tool)
+    return seat._replace(turns=turns, tool=tool)
 
 
 def _news(store: Store, campaign: str | None) -> tuple[News, ...]:
