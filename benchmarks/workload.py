@@ -24,7 +24,8 @@ from tests.standin import StandIn
 with StandIn(delay=float(sys.argv[1]), context=int(sys.argv[2]) or None) as server:
     server.keep_bodies = False
     print(server.url, flush=True)
-    sys.stdin.read()
+    for _ in sys.stdin:
+        print(len(server.calls), flush=True)
 """
 
 
@@ -53,16 +54,26 @@ def write_workload(
     )
 
 
+class StandInProcess:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        self._process = process
+        self.url = process.stdout.readline().strip()
+
+    def calls(self) -> int:
+        """How many it has been sent, probes aside."""
+        print(file=self._process.stdin, flush=True)
+        return int(self._process.stdout.readline())
+
+
 @contextmanager
-def stand_in_process(delay: float, context: int = 0) -> Iterator[str]:
+def stand_in_process(delay: float, context: int = 0) -> Iterator[StandInProcess]:
     """The stand-in in a process of its own, so that its cost is not charged to a client."""
     command = [sys.executable, "-c", _SERVE, str(delay), str(context)]
     root = Path(__file__).parents[1]
     with subprocess.Popen(
         command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as server:
-        assert server.stdout
-        yield server.stdout.readline().strip()
+        yield StandInProcess(server)
 
 
 def main() -> None:
@@ -71,8 +82,8 @@ def main() -> None:
     parser.add_argument("--delay", type=float, default=0.05, help="seconds for each call")
     parser.add_argument("--no-capture", action="store_true")
     arguments = parser.parse_args()
-    with stand_in_process(arguments.delay, context=2048) as url:
-        file = write_workload(arguments.out, url)
+    with stand_in_process(arguments.delay, context=2048) as server:
+        file = write_workload(arguments.out, server.url)
         status = run_fleet(file, arguments.out / "run", capture=not arguments.no_capture)
     print(f"{arguments.out / 'run'}: {status.state}, {status.assignments.accepted} audits")
 

@@ -82,7 +82,7 @@ def good_answer(seen):
     """A finding that quotes the prompt's source, or else a line of prose."""
     if "one JSON object" not in seen.last:
         return Say("The study states its design clearly.")
-    source = re.split(r"in full:\n|best match your assignment\.", seen.text)[-1]
+    source = re.split(r"in full:\n|best match your assignment\.", seen.text[:6000])[-1]
     sentences = re.findall(r"[A-Z][a-z]* [^.\n\[\]]{30,200}\.", source.split("Your assignment")[0])
     pick = len(seen.last)
     verdict = ("reported", "partly reported", "not reported", "reported", "not applicable")[

@@ -100,6 +100,8 @@ def status_of(store: Store, *, alive: bool) -> Status:
     with store.transaction():
         run, lives = store.one(Run), store.all(Life)
         life = lives[-1] if lives else None
+        # A trial has a life for each cell, and its worker goes on from one to the next.
+        between_lives = alive and life is not None and life.ending in ("complete", "incomplete")
         alive = alive and life is not None and life.ending is None
         if life and alive:
             life.seen_ms = time.time_ns() // 1_000_000
@@ -111,6 +113,8 @@ def status_of(store: Store, *, alive: bool) -> Status:
             outcomes["interrupted"] += unsettled
         blocked = blockages(store, life) if life and alive else []
         state = _state(store, run, life, alive, blocked)
+        if between_lives and state == "stopped":
+            state = "running"
         counted = "outcome IS NOT NULL" if alive else "1"
         return Status(
             kind=run.kind,

@@ -1,0 +1,31 @@
+"""From `run` to `publish` at multiples of the reference workload, without capture.
+
+    python -m benchmarks.growth [TIMES...]
+
+The stand-in answers at once, so the time is fleetcast's own. Campaigns use the example's studies.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.measure import FLEETCAST, measure, print_row
+from benchmarks.workload import AUDITS, stand_in_process, write_workload
+
+
+def main(multiples: list[int]) -> None:
+    print_row("Audits", "run s", "publish s", "Times the first", "run MB", "publish MB")
+    first = None
+    for times in multiples:
+        with stand_in_process(0) as server, tempfile.TemporaryDirectory() as folder:
+            file = write_workload(Path(folder), server.url, times=times, papers=False)
+            run = measure([*FLEETCAST, "run", file, "--out", f"{folder}/run", "--no-capture"])
+            publish = measure([*FLEETCAST, "publish", f"{folder}/run"])
+        first = first or run.wall + publish.wall
+        ratio = (run.wall + publish.wall) / first
+        peaks = round(run.peak_mb), round(publish.peak_mb)
+        print_row(f"{AUDITS * times:,}", run.wall, publish.wall, ratio, *peaks)
+
+
+if __name__ == "__main__":
+    main([int(word) for word in sys.argv[1:]] or [1, 10])
