@@ -128,6 +128,12 @@ def test_a_changed_key_is_found(trial, tmp_path):
     assert_damage(forgery.verify(), key, "has changed")
 
 
+def test_a_plan_edited_in_a_sealed_run_is_damage(trial, tmp_path):
+    copy = shutil.copytree(trial, tmp_path / "copy")
+    (copy / "fleet/trial/plan.json").write_text("{}")
+    assert_damage(verify(copy), "fleet/trial/plan.json", "differs from its copy")
+
+
 def test_a_plan_frozen_after_the_first_call_is_found(trial, tmp_path):
     forgery = Forgery(trial, tmp_path)
     with forgery.record("trial/registration.json") as registration:

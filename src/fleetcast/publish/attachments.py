@@ -14,6 +14,11 @@ from fleetcast.publish import layout
 PREFIXES = (layout.TRIAL, layout.LEDGER, layout.LEDGER_CHECK)
 
 
+def may_change(name: str) -> bool:
+    """A ledger grows and a trial's cells get their grades, but what a trial froze stays."""
+    return name.startswith((layout.LEDGER, layout.LEDGER_CHECK, f"{layout.TRIAL}grades/"))
+
+
 def attachment_folders(folder: StoreFolder) -> list[Path]:
     evidence = folder.root / "evidence"
     return [folder.fleet / "trial", evidence / "ledger", evidence / "ledger-check"]

@@ -70,7 +70,7 @@ def _compare_store(
             unmatched.discard(name)
             if name == layout.HEADER or _digest(content) == _listed_digest(files, name):
                 continue
-            if name.startswith(attachments.PREFIXES) or _is_new_capture(files, name):
+            if attachments.may_change(name) or _is_new_capture(files, name):
                 report.notes.append("The run has new evidence since it was sealed; seal it again.")
             elif isinstance(content, Path):
                 report.add([_differs(content, run)])

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-import msgspec
-
 from fleetcast.evidence.problems import Problem
 from fleetcast.fleet.records import Life
 from fleetcast.fleet.trials import frozen
@@ -61,7 +59,7 @@ def _setting_faults(
     plan: FrozenPlan, cell: Cell, records: CellRecords, lives: dict[int, Life]
 ) -> Iterator[str]:
     variant = plan.variant(cell)
-    planned = msgspec.to_builtins(variant.model) | {"seed": cell.seed}
+    planned = variant.model | {"seed": cell.seed}
     scalars = {k: v for k, v in planned.items() if not isinstance(v, dict | list)}
     for number in sorted({request.life for request in records.requests} & lives.keys()):
         life = lives[number]

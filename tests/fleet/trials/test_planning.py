@@ -53,7 +53,7 @@ def test_the_hash_follows_every_input_but_not_the_folder(tmp_path):
 def test_another_server_is_not_sent_the_first_ones_key(tmp_path):
     elsewhere = factor(model={"base_url": "http://127.0.0.1:2/v1"})
     path = write_trial(tmp_path, URL, model={"api_key_env": "FIRST_KEY"}, factor=[elsewhere])
-    keys = [variant.model.api_key_env for variant in prepare(path).frozen.variants]
+    keys = [variant.model["api_key_env"] for variant in prepare(path).frozen.variants]
     assert keys == ["FIRST_KEY", None]
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from fleetcast.errors import InputError, Stopped
 from fleetcast.fleet import read_status, run_fleet, steer
+from fleetcast.fleet.store import open_store
 from fleetcast.fleet.trials import read_trial, run_trial
 from fleetcast.fleet.trials.planning import prepare
 from tests.fleet.trials.plans import (
@@ -105,6 +106,33 @@ def test_a_stopped_trial_resumes_only_under_its_own_plan(tmp_path):
     assert run_trial(plan, out, capture=False) == trial  # With no server.
 
 
+def test_a_pause_costs_a_cell_neither_budget_nor_wall_time(tmp_path):
+    out, refusal = tmp_path / "run", Fail(401)
+    with StandIn(in_turn(None, refusal), probe_script=in_turn(None, refusal)) as server:
+        plan = write_trial(tmp_path, server.url, model={"slots": 1}, budget={"seconds": 3600})
+        with pytest.raises(Stopped):
+            run_trial(plan, out, capture=False)
+        with open_store(out, writable=True) as store:  # As if that had been a day ago.
+            store.sql.execute("UPDATE events SET at_ms = at_ms - 86400000")
+            store.sql.execute("UPDATE requests SET ended_ms = ended_ms - 86400000")
+        server.probe_script = None
+        first = run_trial(plan, out, capture=False).comparison.cells[0]
+    assert set(first.grades.values()) <= {"correct", "wrong"}
+    assert first.values["seconds"] < 3600
+
+
+def test_a_trial_is_running_between_its_cells(tmp_path):
+    states = []
+
+    def look(news):
+        if news.startswith("Cell 2"):
+            states.append(read_status(tmp_path / "run").state)
+
+    with StandIn() as server:
+        run_trial(write_trial(tmp_path, server.url), tmp_path / "run", capture=False, progress=look)
+    assert states == ["running"]
+
+
 def test_an_ordinary_run_cannot_become_a_trial(tmp_path):
     make_run(tmp_path)
     with pytest.raises(InputError, match="not a trial"):
@@ -129,7 +157,7 @@ def test_a_file_changed_in_a_cell_fails_it_and_holds_back_the_next(tmp_path):
 
     with pytest.raises(InputError, match=r"notes\.txt: has changed"):
         run(tmp_path, script, inputs=["notes.txt"])
-    assert grades(read_trial(tmp_path / "run")) == [["changed_input"] * 2, ["not_evaluated"] * 2]
+    assert grades(read_trial(tmp_path / "run")) == [["changed_input"] * 2, []]
 
 
 def test_a_program_fails_by_editing_its_source_or_by_leaving_no_report(tmp_path):

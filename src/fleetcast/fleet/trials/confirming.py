@@ -39,6 +39,5 @@ def screening_of(
 
 
 def _essence(variant: Variant) -> str:
-    names = set(variant.model.__struct_fields__) - _CONNECTION
-    model = {name: getattr(variant.model, name) for name in names}
+    model = {key: value for key, value in variant.model.items() if key not in _CONNECTION}
     return hash_of([variant.identity, model, variant.campaign])

@@ -11,7 +11,6 @@ from msgspec import Struct
 from fleetcast.evidence.hashing import canonical_json, sha256_hex
 from fleetcast.fleet.records import Verdict
 from fleetcast.fleet.relay.budget import Budget
-from fleetcast.fleet.spec import ModelSpec
 from fleetcast.fleet.store import StoreFolder
 from fleetcast.fleet.trials.plan_file import Limits, LineSpec
 from fleetcast.fleet.trials.report import Grade, Metric, Model, Screening
@@ -41,7 +40,7 @@ class Variant(Struct, kw_only=True):
     id: str
     levels: dict[str, str]
     identity: Model
-    model: ModelSpec
+    model: dict[str, Any]  # Not a ModelSpec, to which a later version would add its defaults.
     campaign: dict[str, Any]  # What it changes in every task.
 
 

@@ -11,7 +11,6 @@ from fleetcast.fleet.trials.report import (
     GRADES,
     METRICS,
     CellResult,
-    Grade,
     Measure,
     Metric,
     VariantResult,
@@ -22,10 +21,9 @@ Block = tuple[str, int]  # A task and a seed.
 
 def measure_cell(cell: Cell, evidence: Evidence) -> CellResult:
     records, recorded = evidence.cells[cell.id], evidence.grades.get(cell.id)
-    grades: dict[str, Grade] = dict.fromkeys(evidence.plan.items(cell), "not_evaluated")
+    grades = recorded.grades if recorded else {}
     values: dict[Metric, float | None] = dict.fromkeys(METRICS)
     if recorded:
-        grades |= recorded.grades
         counts = Counter(grades.values())
         # A score over only some items would not be comparable with the other cells of its block.
         values["score"] = None if counts["not_evaluated"] else counts["correct"] / len(grades)

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from fleetcast.errors import InputError
@@ -68,7 +69,7 @@ def _prepare_comparison(path: Path, spec: ComparisonSpec) -> Prepared:
             id=each.id,
             levels=each.levels,
             identity=identify(each.model, fetch(each.model.embedded)),
-            model=each.model,
+            model=to_builtins(each.model),
             campaign=each.campaign,
         )
         for each in settings

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from fleetcast.errors import InputError
@@ -46,7 +47,9 @@ def prepare_probe(path: Path, spec: FormatProbeSpec) -> Prepared:
     frozen = FrozenPlan(
         title=spec.title,
         inputs=hashes(inputs),
-        variants=[Variant(id=CELL, levels={}, identity=identity, model=model, campaign={})],
+        variants=[
+            Variant(id=CELL, levels={}, identity=identity, model=to_builtins(model), campaign={})
+        ],
         tasks=[Task(id=CELL, items=list(prompts))],
         cells=[
             Cell(

@@ -99,7 +99,7 @@ class VariantResult(Struct, kw_only=True):
     levels: dict[str, str]  # By factor.
     model: Model
     is_baseline: bool
-    grades: dict[Grade, int]  # Its items, counted. Every grade is a key.
+    grades: dict[Grade, int]  # The items of its finished cells, counted. Every grade is a key.
     unknown_usage_requests: int  # A cell that has one is left out of the token metrics.
     measures: list[Measure]  # One for each of METRICS, in that order.
 
@@ -113,7 +113,7 @@ class CellResult(Struct, kw_only=True):
     seed: int  # A task and a seed make a block.
     pilot: bool
     finished: bool
-    grades: dict[str, Grade]  # By agent id.
+    grades: dict[str, Grade]  # By agent id. Empty until it has finished.
     values: dict[Metric, float | None]
     unknown_usage_requests: int
 

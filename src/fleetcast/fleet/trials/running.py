@@ -88,8 +88,9 @@ class _Schedule:
         unsettled = [cell for cell in cells if not read_cell(folder, store, cell.id).is_settled]
         if store.last(Life):
             run_until_signalled(_check_servers(prepared, unsettled))
+        waiting = {cell.id for cell in unsettled}
         for number, cell in enumerate(cells, 1):
-            if cell in unsettled:
+            if cell.id in waiting:
                 if altered := altered_inputs(prepared, folder, read_cell(folder, store, cell.id)):
                     raise InputError(f"{altered[0]}: has changed since the plan was frozen")
                 self._options.tell(f"Cell {number} of {len(cells)}: {cell.id}, seed {cell.seed}")
