@@ -8,7 +8,7 @@ from fleetcast.evidence.bag_files import Files
 from fleetcast.evidence.problems import Problem
 from fleetcast.fleet.records import Life
 from fleetcast.fleet.trials.evidence import CellRecords, Evidence
-from fleetcast.fleet.trials.frozen import PLAN_SETTING
+from fleetcast.fleet.trials.frozen import PLAN, PLAN_SETTING, REGISTRATION
 from fleetcast.fleet.trials.loading import TrialFiles
 from fleetcast.fleet.trials.report import Trial
 from fleetcast.fleet.trials.reporting import make_report
@@ -24,7 +24,7 @@ class ArchivedTrial:
     def __init__(self, files: Files) -> None:
         self.evidence: Evidence | None = None
         self.files = TrialFiles(layout.TRIAL, lambda n: files.read(n) if n in files.sizes else None)
-        self._has_files = any(name.startswith(layout.TRIAL) for name in files.sizes)
+        self._has_files = any(layout.TRIAL + name in files.sizes for name in (PLAN, REGISTRATION))
 
     def open(self, lives: list[Life]) -> Iterator[Problem]:
         if self._has_files:
