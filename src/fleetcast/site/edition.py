@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fleetcast.fleet.records import FLEET_CAPTURE
-from fleetcast.publish.view import Agent, Campaign, PublicView
+from fleetcast.fleet.trials.report import Grade
+from fleetcast.publish.view import Agent, Campaign, Life, PublicView
 from fleetcast.render import Rerender, Summary
 from fleetcast.site.replay import Replay
 from fleetcast.site.supplied import Supplied
@@ -34,17 +35,30 @@ class Edition:
         return capture_titles(self.view)
 
     @cached_property
-    def models(self) -> list[str]:
-        return models_of(self.view)
+    def finished_ids(self) -> set[str]:
+        return {campaign.id for campaign in self.finished}
+
+    def models(self, campaign: str | None = None) -> list[str]:
+        return list(dict.fromkeys(life.model for life in self._lives[campaign]))
+
+    @cached_property
+    def _lives(self) -> dict[str | None, list[Life]]:
+        return lives_by_campaign(self.view)
+
+    @cached_property
+    def grades(self) -> dict[str, dict[str, Grade]]:
+        """By campaign and agent, where the run is a trial that compares variants."""
+        comparison = self.view.trial.comparison if self.view.trial else None
+        return {cell.id: cell.grades for cell in comparison.cells} if comparison else {}
 
     @property
     def fleet_pictures(self) -> list[str]:
         return [name for name in (FLEET_CAPTURE, WALL) if name in self.renders]
 
     @property
-    def demonstration_model(self) -> str | None:
+    def is_demonstration(self) -> bool:
         lives = self.view.run.lives
-        return next((x.model for x in lives if x.embedded and "smollm2" in x.model.lower()), None)
+        return any(life.embedded and "smollm2" in life.model.lower() for life in lives)
 
     @cached_property
     def agents(self) -> list[Agent]:
@@ -85,8 +99,19 @@ class Edition:
         return None
 
 
-def models_of(view: PublicView) -> list[str]:
-    return list(dict.fromkeys(life.model for life in view.run.lives))
+def lives_by_campaign(view: PublicView) -> dict[str | None, list[Life]]:
+    """Those in which each campaign sent requests, as a trial changes model from one to the next.
+
+    None stands for the whole run.
+    """
+    numbers = defaultdict(set)
+    for request in view.request_outcomes:
+        numbers[request.campaign].add(request.life)
+    lives = {life.number: life for life in view.run.lives}
+    return {None: view.run.lives} | {
+        campaign.id: [lives[number] for number in sorted(numbers[campaign.id] or lives)]
+        for campaign in view.campaigns
+    }
 
 
 def capture_titles(view: PublicView) -> dict[str, str]:

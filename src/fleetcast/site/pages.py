@@ -11,6 +11,7 @@ from fleetcast import __version__
 from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.evidence.plaintext import printable
 from fleetcast.fleet.records import FLEET_CAPTURE, VERDICTS
+from fleetcast.fleet.trials.report import GRADE_LABELS, METRIC_LABELS, RESULT_LABELS
 from fleetcast.publish.view import Agent, Campaign
 from fleetcast.site import claims, findings, prose, servers, timeline, wording
 from fleetcast.site.edition import WALL, Edition
@@ -55,6 +56,8 @@ def render_pages(edition: Edition) -> Files:
     for parts in graph.pages.values() if graph else ():
         for part in parts:
             yield page(part.path, "goal.html", graph=graph, part=part, parts_of_goal=parts)
+    if view.trial:
+        yield page("trial.html")
     if edition.supplied.benchmarks:
         yield page("benchmarks.html")
     links = {each.name: f"{each.slug}.html" for each in edition.supplied.pages}
@@ -70,6 +73,7 @@ def _navigation(edition: Edition) -> list[tuple[str, str]]:
     names = ["gallery", "findings", "timeline", *(name for name in optional if optional[name])]
     return [
         ("index.html", "Overview"),
+        *([("trial.html", "Trial")] if view.trial else []),
         *((f"{name}.html", name.capitalize()) for name in names),
         *((f"pages/{page.slug}.html", page.title) for page in supplied.pages),
         ("method.html", "Method"),
@@ -111,6 +115,8 @@ def _templates() -> Environment:
         "counted": wording.counted,
         "day": wording.day,
         "duration": wording.duration,
+        "listed": wording.listed,
+        "measured": wording.measured,
         "moment": wording.moment,
         "number": wording.number,
         "percent": wording.percent,
@@ -127,6 +133,9 @@ def _templates() -> Environment:
     templates.globals |= {
         "VERSION": __version__,
         "VERDICTS": VERDICTS,
+        "GRADE_LABELS": GRADE_LABELS,
+        "METRIC_LABELS": METRIC_LABELS,
+        "RESULT_LABELS": RESULT_LABELS,
         "FLEET": FLEET_CAPTURE,
         "WALL": WALL,
         "BINS": timeline.BINS,

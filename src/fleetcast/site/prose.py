@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
@@ -39,7 +40,7 @@ def page_html(text: str, images: Mapping[str, str], pages: Mapping[str, str]) ->
     if _opens_with_title(tokens):
         tokens = tokens[3:]
     anchors = {"main"}
-    for token, following in zip(tokens, tokens[1:], strict=False):  # noqa: RUF007
+    for token, following in pairwise(tokens):
         anchor = re.sub(r"[^\w-]", "", following.content.lower().replace(" ", "-"))
         if token.type == "heading_open" and anchor and anchor not in anchors:
             anchors.add(anchor)

@@ -1,11 +1,12 @@
 """From a run to its verified site in one call."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
-from fleetcast.capture import wall
+from fleetcast.capture import read_record, wall
 from fleetcast.errors import InputError
 from fleetcast.fleet.records import Agent
 from fleetcast.fleet.store import StoreFolder, open_store
@@ -14,12 +15,13 @@ from fleetcast.publish.export import capture_folders
 from fleetcast.render import Style, render_run
 from fleetcast.site import previous
 from fleetcast.site.building import Site, build_into, replace_site
-from fleetcast.site.edition import WALL, capture_titles, models_of
+from fleetcast.site.edition import WALL, capture_titles, lives_by_campaign
 from fleetcast.site.supplied import read_supplied
-from fleetcast.site.wording import counted
+from fleetcast.site.wording import counted, listed
 
 Tell = Callable[[str], None]
 _LONGEST_CAPTION_LINE = 240
+_PROGRESS_LINES = 10
 
 
 class Publication(Struct, frozen=True):
@@ -49,12 +51,19 @@ def publish(
     if sealed.earlier:
         tell(f"The earlier archive is now {sealed.earlier}")
     # Sealing comes first so that captions, which no scan can read, hold only public facts.
-    if styles := _styles(public_view(sealed.path, counts_only=withheld)):
-        render_run(run, styles, progress=lambda done, of: tell(f"Rendered {done} of {of}"))
+    if styles := _styles(run, public_view(sealed.path, counts_only=withheld)):
+        render_run(run, styles, progress=partial(_tell_rendered, tell))
     tell("Building the site")
     site = replace_site(run, counts_only, supplied)
     tell("Verifying the archive, the renders and the site")
     return Publication(sealed, site, verify(run, rebuild_site=build_into))
+
+
+def _tell_rendered(tell: Tell, done: int, total: int) -> None:
+    if not done:
+        tell(f"Rendering {counted(total, 'recording')}")
+    elif done == total or done % max(total // _PROGRESS_LINES, 1) == 0:
+        tell(f"Rendered {done} of {total}")
 
 
 def _compose_wall(run: Path, tell: Tell) -> None:
@@ -73,13 +82,18 @@ def _compose_wall(run: Path, tell: Tell) -> None:
                 tell(f"The wall was not composed: {error}")
 
 
-def _styles(view: PublicView) -> dict[str, Style]:
-    queue = f"one shared queue of {counted(view.run.slots, 'call')}"
-    facts = f"{_shortened(', then '.join(models_of(view)))} · {queue}"
-    return {
-        name: Style(caption=f"{_shortened(title)}\n{facts}", font_size=8 if name == WALL else 16)
-        for name, title in capture_titles(view).items()
-    }
+def _styles(run: Path, view: PublicView) -> dict[str, Style]:
+    titles, lives = capture_titles(view), lives_by_campaign(view)
+    styles = {}
+    for capture in (capture for capture in view.captures if capture.shown):
+        own = lives[capture.campaign]
+        models = listed(list(dict.fromkeys(life.model for life in own)))
+        slots = max(sum(life.slots.values()) for life in own)
+        queue = f"one shared queue, at most {counted(slots, 'call')} at once"
+        caption = f"{_shortened(titles[capture.name])}\n{_shortened(models)} · {queue}"
+        record = read_record(run / "capture" / capture.name)
+        styles[capture.name] = Style(caption=caption).shrunk_for(record.cols, record.rows)
+    return styles
 
 
 def _shortened(text: str) -> str:

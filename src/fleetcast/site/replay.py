@@ -50,9 +50,8 @@ class _Piece:
         changes = [value for y in changed for value in (y, self._index(screen[y]))]
         self.frames.append((frame.t_ms, frame.cols, frame.rows, changes))
         self.bytes += 4 * len(changes) + 20
-        if any(self._is_cut(screen[y], frame.cols) for row in changed for y in (row - 1, row)):
-            whole = (self.text(row).ljust(frame.cols) for row in screen)
-            self._wrapped["".join(whole)] = None
+        if any(self._may_wrap(screen[y], frame.cols) for row in changed for y in (row - 1, row)):
+            self._wrapped["".join(map(self.text, screen))] = None
 
     def text(self, row: bytes) -> str:
         return self._texts[self._index(row)]
@@ -65,10 +64,9 @@ class _Piece:
         data = {"number": number, "rows": list(map(Raw, self._rows)), "frames": self.frames}
         return b"fleetcastReplay(%b);\n" % msgspec.json.encode(data)
 
-    def _is_cut(self, row: bytes, cols: int) -> bool:
-        return "!" <= self.text(row)[-1:] <= "~" and (
-            len(self.text(row)) >= cols or not self.text(row).isascii()
-        )
+    def _may_wrap(self, row: bytes, cols: int) -> bool:
+        ends_in_word = "!" <= self.text(row)[-1:] <= "~"
+        return ends_in_word and sum(run.width for run in _decode_row(row)) >= cols
 
     def _index(self, row: bytes) -> int:
         if row not in self._rows:

@@ -11,6 +11,22 @@ def number(value: float | None) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:,.6f}".rstrip("0").rstrip(".")
 
 
+def measured(value: float | None, metric: str, change: bool = False) -> str:
+    """A trial's figure. Shares differ by points, which a percent sign would misstate."""
+    if value is None:
+        return "–"
+    sign = "+" if change else ""
+    if metric == "score":
+        text = f"{100 * value:{sign}.1f}{' points' if change else '%'}"
+    else:
+        text = f"{value:{sign},.{0 if metric.endswith('tokens') else 1}f}"
+    return text.replace("-", "−")
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

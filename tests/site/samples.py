@@ -1,0 +1,137 @@
+"""Real runs for the site's tests, and ways to read the sites that they give."""
+
+import json
+import sys
+from html.parser import HTMLParser
+
+from PIL import Image
+
+from fleetcast.evidence.ledger import Ledger, actions
+from fleetcast.fleet.claims import import_findings
+from tests.publish.samples import BRIEF, FALSE_QUOTE, REASONING, SERVER_WORDS, TRUE_QUOTE
+from tests.runs import campaign, checklist_campaign, make_run
+from tests.standin import Fail, Say, finding
+
+MARKUP = '<script>alert(1)</script><img src=x onerror=alert(2)> "{{ 7*7 }}" &amp;'
+FORMULA = '=SUM(A1:A9);+2, "café"'
+FREE_TEXT = f"# Ferns\n\n**Spores** {MARKUP} [a](javascript:alert(3)) ![b](//example.org/b.png)\x1b[2J"
+TITLE = "Moss & <b>ferns</b>"
+UNFINISHED_TEXT = "Lichen in a campaign that never finished."
+PROGRAM = f"""
+import os, pathlib
+print("Reading \\x1b[31mthe study\\x1b[0m </script><b>苔</b>")
+pathlib.Path(os.environ["FLEETCAST_OUTPUT"]).write_text({finding(TRUE_QUOTE)!r})
+"""
+PAGE = """\
+# About the *café* study
+
+We wrote <b>this</b>. See [the notes](Field%20notes.md#sites).
+
+![A plot](plot.png) ![A badge](https://example.org/badge.svg)
+
+| Wall | Cover |
+| --- | ---: |
+| North | 41 |
+"""
+BENCHMARK = '{"suite": "<i>Walls</i>",\n"rows": [{"model": "a", "score": 0.50}, {"items": null}]}\n'
+
+
+def program_campaign(id="outside", program=PROGRAM):
+    return checklist_campaign(id, ["controls"], command=[sys.executable, "-Sc", program])
+
+
+def rich_run(folder):
+    """Not recorded: findings of each kind, follow-ups, tools, a program, a failure and a ledger."""
+    findings = [
+        Fail(500, SERVER_WORDS),
+        Say("Not JSON."),
+        Say(finding(TRUE_QUOTE, reason=MARKUP), extra={"reasoning_content": REASONING}),
+    ]
+    reviews = [{"verdict": "revise", "findings": [{"text": "Say more."}]}, {"verdict": "approve"}]
+
+    def script(seen):
+        if BRIEF in seen.text:
+            if "blind" in seen.last.rpartition("Your assignment")[2]:
+                return Say(finding(FALSE_QUOTE, "partly reported", FORMULA))
+            if "at random" in seen.last.rpartition("Your assignment")[2]:
+                return Say(finding("", "not reported"))
+            return findings.pop(0)
+        if "You review another" in seen.text:
+            return Say(json.dumps(reviews.pop(0)))
+        if "of tools?" in seen.text:
+            done = seen.body["messages"][-1]["role"] == "tool"
+            return Say(calls=[("finish", {"answer": "Lots."}) if done else ("search", {"query": "a"})])
+        if "of broken?" in seen.text:
+            return Say(UNFINISHED_TEXT if "Question 1" in seen.text else " ")
+        return Say(FREE_TEXT)
+
+    campaigns = [
+        checklist_campaign("moss", brief=BRIEF, title=TITLE, tries=4),
+        campaign("ferns", 1, self_audit=True, summary=True, review={"rounds": 2}),
+        campaign("tools", 1, tools=True),
+        program_campaign(),
+        campaign("broken", 2, tries=1),
+    ]
+    run = make_run(folder, campaigns, script, title=TITLE)
+    import_findings(run)
+    with Ledger(run) as ledger:
+        ledger.record(actions.RetractClaim("moss/controls/quote", "Misread."), by="editor")
+    return run
+
+
+def filmed_run(folder):
+    """Recorded: a team, an outside program, and a team and a program that do not finish."""
+
+    def script(seen):
+        if "of broken?" in seen.text:
+            return Say(UNFINISHED_TEXT if "Question 1" in seen.text else " ")
+        return None
+
+    campaigns = [
+        checklist_campaign("moss"),
+        program_campaign(),
+        program_campaign("crashed", f"print({UNFINISHED_TEXT!r}); raise SystemExit(1)")
+        | {"tries": 1},
+    ]
+    return make_run(folder, campaigns, script, capture=True)
+
+
+def supplied_files(folder):
+    """The options of a build with pages and a benchmark of the user's."""
+    folder.mkdir(exist_ok=True)
+    (folder / "about.md").write_text(PAGE)
+    (folder / "Field notes.md").write_text("Notes without a title.\n\n## Sites\n\nTwo.\n")
+    (folder / "walls.json").write_text(BENCHMARK)
+    Image.new("RGB", (40, 20), "green").save(folder / "plot.png")
+    pages = [folder / "about.md", folder / "Field notes.md"]
+    return {"pages": pages, "benchmarks": [folder / "walls.json"]}
+
+
+def contents(folder):
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def holding(folder, text):
+    return [name for name, data in contents(folder).items() if text.encode() in data]
+
+
+class Page(HTMLParser):
+    """A page as a reader without JavaScript gets it: its words, and its elements."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.elements, self._pieces = [], []
+        self.feed(path.read_text())
+        self.text = " ".join("".join(self._pieces).split())
+
+    def values(self, attribute, tag=None):
+        matching = (attrs for name, attrs in self.elements if tag in (None, name))
+        return [attrs[attribute] for attrs in matching if attribute in attrs]
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+        self._pieces += " " * (tag in ("td", "th", "dt", "dd", "li", "small"))
+
+    def handle_data(self, data):
+        self._pieces.append(data)
