@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 
@@ -12,7 +13,7 @@ from fleetcast.fleet.records import Agent, Output, Request
 from fleetcast.fleet.store import open_store
 from fleetcast.publish import seal
 from tests.fleet.agents.scripts import QUOTE
-from tests.runs import STUDY, rows, started, wait_until
+from tests.runs import FLEETCAST, STUDY, rows, started, wait_until
 from tests.standin import HANG, Fail, Say, finding, in_turn
 
 # A bare socket, because importing an HTTP client would take most of each test's time.
@@ -162,6 +163,13 @@ def test_no_more_programs_run_at_once_than_the_limit(case):
 
     case.go(script, command=python("write(ask('Well?'))"), agents=5, top={"max_programs": 2})
     assert (len(running), max(running)) == (5, 2)
+
+
+def test_a_low_limit_on_open_files_does_not_limit_the_programs(case):
+    file = case.write(command=python("write(ask('Well?'))"), agents=8)
+    lowered = ["sh", "-c", 'ulimit -S -n 32; exec "$@"', "sh", *FLEETCAST]
+    subprocess.run([*lowered, "run", file, "--out", case.run, "--no-capture"], check=True)
+    assert case.status.assignments.accepted == 8
 
 
 def test_neither_terminal_nor_output_shows_a_key_an_address_or_a_place(case, monkeypatch):

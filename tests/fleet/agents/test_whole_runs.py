@@ -43,7 +43,7 @@ def test_the_live_view_and_the_site_show_turns_tools_follow_ups_and_review(case,
         "turn 4 · revising · read",
         "in review · 4 turns",
         "in self-audit · 4 turns",
-        "approved · self-audited · 4 turns",
+        "approved · 4 turns · self-audited",
     ]
     assert publish(case.run).report.problems == []
     files = [path for path in (case.run / "site").rglob("*") if path.is_file()]

@@ -1,5 +1,6 @@
 """An outside program as an agent, on its own recorded terminal. This is not a sandbox."""
 
+import resource
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from fleetcast.fleet.relay.replies import Json, Reply, stored_completion
 from fleetcast.fleet.textfile import read_text
 
 TERMINAL = (80, 24)
+_OPEN_FILES = 4096
 
 
 class Program(Member):
@@ -37,6 +39,7 @@ class Program(Member):
 
     async def work(self) -> None:
         relay = self.fleet.relay
+        _allow_open_files()
         async with self.fleet.programs:
             for tries_left in reversed(range(self.team.spec.tries)):
                 if reason := await relay.slots.until_usable(relay.accounts[self.campaign]):
@@ -111,10 +114,10 @@ class Program(Member):
         self._take_output(place)
 
     async def _record(self, place: Workplace, seconds: float) -> CaptureRecord:
-        place.lay_out()
         self._running = True
         self.moved("working")
         try:
+            place.lay_out()
             with self._capture_folder() as capture, self.fleet.folder.program_lock() as lock:
                 return await record(
                     place.command(),
@@ -127,7 +130,7 @@ class Program(Member):
                     append=True,
                     pass_fds=[lock],
                 )
-        except InputError as error:
+        except (InputError, PermissionError) as error:
             raise GaveUp("program_failed", str(error)) from error
         finally:
             self._running = False
@@ -151,3 +154,11 @@ class Program(Member):
         else:
             with tempfile.TemporaryDirectory() as discarded:
                 yield Path(discarded)
+
+
+def _allow_open_files() -> None:
+    """Each program takes several descriptors, and a shell may start with a limit of 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

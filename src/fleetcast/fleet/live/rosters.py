@@ -69,6 +69,8 @@ def _seat(seat: Seat, width: int) -> Line:
     status_width = _STATUS if width < 2 * _CELL - 24 else width * 3 // 5
     label = fitted(seat.label, width - 3 - status_width)
     status, status_style = _status(seat)
+    while len(status) > status_width and " · " in status:  # The last note matters least.
+        status = status.rpartition(" · ")[0]
     return [
         (f"{mark} ", style),
         (f"{label} ", label_style),
@@ -87,8 +89,8 @@ def _status(seat: Seat) -> tuple[str, str]:
             "not approved" if unapproved else None,
             seat.verdict,
             "approved" if seat.review == "approved" else None,
-            "self-audited" if "self_audit" in seat.documents else None,
             turns,
+            "self-audited" if "self_audit" in seat.documents else None,
         ]
         style = "yellow" if unapproved else VERDICTS.get(seat.verdict or "", style)
         return " · ".join(filter(None, notes)) or "saved", style
