@@ -49,6 +49,7 @@ def test_a_negative_probe_prints_its_table_and_exits_with_1(tmp_path):
         ran = fleetcast("trial", "run", plan, "--out", tmp_path / "run", "--no-capture")
     assert ran.exit_code == 1
     assert "moss  value not allowed  1      stop" in ran.stdout
+    assert "--retry-failed" not in fleetcast("status", tmp_path / "run").stdout
     assert "SHADED: <one of: yes | no>" in fleetcast("trial", "check", plan).stdout
 
 

@@ -13,7 +13,7 @@ _MOST_FAILURES_LISTED = 10
 _KINDS = {"call": "one call each", "tools": "with tools", "program": "outside programs"}
 
 
-def describe_status(status: "Status") -> str:
+def describe_status(status: "Status", *, can_retry: bool = True) -> str:
     work, requests, usage = status.assignments, status.requests, status.usage
     outcomes = [
         f"{getattr(requests, name):,} {name.replace('_', '-')}"
@@ -52,7 +52,7 @@ def describe_status(status: "Status") -> str:
     ]
     if (more := len(status.failures) - _MOST_FAILURES_LISTED) > 0:
         lines.append(f"  {'':14}and {more:,} more; `status --json` lists them all")
-    if any(each.cause != "refused" for each in status.failures):
+    if can_retry and any(each.cause != "refused" for each in status.failures):
         lines.append("To try the failed ones again, add --retry-failed to the run command.")
     return "\n".join(lines)
 

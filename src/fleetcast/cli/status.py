@@ -23,4 +23,5 @@ def command(run: Path, as_json: bool) -> None:
     if as_json:
         click.echo(readable_json(status), nl=False)
     else:
-        say(describe_status(status))
+        # A trial's failures are its results.
+        say(describe_status(status, can_retry=not (run / "fleet" / "trial").exists()))

@@ -1,7 +1,6 @@
 import json
 
 from fleetcast.fleet import read_status
-from fleetcast.fleet.trials.planning import prepare
 from tests.fleet.trials.plans import GOOD_LINES, by_item, run, write_probe
 from tests.standin import HANG, Fail, Raw, Say, in_turn
 
@@ -78,7 +77,7 @@ def test_the_report_says_whether_the_server_enforced_the_schema(tmp_path):
 
 
 def test_a_new_contract_is_a_new_prompt_whatever_its_version_is_called(tmp_path):
-    first = prepare(write_probe(tmp_path, "http://127.0.0.1:1/v1"))
-    second = prepare(write_probe(tmp_path, "http://127.0.0.1:1/v1", contract={"schema": SCHEMA}))
-    assert first.frozen.probe.prompts != second.frozen.probe.prompts
-    assert first.sha256 != second.sha256
+    _, first, _ = probe(tmp_path / "first", None)
+    _, second, _ = probe(tmp_path / "second", None, contract={"schema": SCHEMA})
+    assert first.prompt_version == second.prompt_version
+    assert first.prompt_sha256 != second.prompt_sha256

@@ -81,6 +81,12 @@ def test_a_spent_budget_ends_its_cell_and_not_the_trial(tmp_path):
     assert (trial.complete, len(calls)) == (True, 2)
 
 
+def test_a_budget_lost_to_a_server_fault_is_not_held_against_the_variant(tmp_path):
+    script = in_turn(Fail(500), *[strong_is_right] * 3)
+    trial, _ = run(tmp_path, script, budget={"calls": 2}, model={"slots": 1})
+    assert grades(trial) == [["not_evaluated", "wrong"], ["correct"] * 2]
+
+
 def test_a_stopped_trial_resumes_only_under_its_own_plan(tmp_path):
     out, locked = tmp_path / "run", [True]
 

@@ -41,6 +41,15 @@ class CellRecords:
             moments.setdefault(request.life, []).append(request.ended_ms or request.started_ms)
         return sum(max(times) - min(times) for times in moments.values())
 
+    def was_let_down(self, agent: Agent) -> bool:
+        """Whether the service failed it, or a fault or a kill took some of the budget it lacked."""
+        if agent.failure != Cause.BUDGET:
+            return agent.failure in _SERVICE_FAILURES
+        return any(
+            request.outcome == "interrupted" or request.failure in _SERVICE_FAILURES
+            for request in self.requests
+        )
+
 
 @dataclass(kw_only=True)
 class Evidence:
@@ -61,7 +70,3 @@ def inputs_sha256(campaign: Campaign, agents: Iterable[Agent]) -> str:
     sources = [[source.sha256, source.text_sha256] for source in campaign.sources]
     roster = [[agent.id, agent.question, agent.form, agent.kind] for agent in agents]
     return hash_of([campaign.brief, campaign.design, sources, roster])
-
-
-def was_let_down(agent: Agent) -> bool:
-    return agent.failure in _SERVICE_FAILURES

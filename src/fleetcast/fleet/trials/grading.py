@@ -5,7 +5,7 @@ from typing import Any
 
 from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.fleet.records import Output
-from fleetcast.fleet.trials.evidence import CellRecords, inputs_sha256, was_let_down
+from fleetcast.fleet.trials.evidence import CellRecords, inputs_sha256
 from fleetcast.fleet.trials.frozen import FORMAT, AnswerKey, Cell, CellGrades, hash_of
 from fleetcast.fleet.trials.report import Grade
 
@@ -47,7 +47,7 @@ def grade_cell(
         if agent.id in changed:
             grades[agent.id] = "changed_input"
         elif agent.id not in audits:
-            grades[agent.id] = "not_evaluated" if was_let_down(agent) else "no_answer"
+            grades[agent.id] = "not_evaluated" if records.was_let_down(agent) else "no_answer"
         elif (mark := (marks or {}).get(agent.id)) is None:
             grades[agent.id] = "not_evaluated"
         else:

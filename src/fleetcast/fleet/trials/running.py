@@ -169,9 +169,7 @@ def _with_credit(spec: CampaignSpec, seconds: float) -> CampaignSpec:
 
 
 def _fail_the_rest(fleet: Fleet, cell: str, reason: str) -> None:
-    """A frozen budget cannot be raised. If an outage used it up, the outage is the cause."""
-    outage = fleet.relay.slots.blockage
-    cause = (outage.cause if outage else Cause.BUDGET).value
+    """A frozen budget cannot be raised, so there is nothing to resume."""
     for agent in fleet.store.all(Agent, campaign=cell):
         if agent.state not in ("saved", "failed"):
-            fleet.store.update(agent, state="failed", failure=cause, detail=reason)
+            fleet.store.update(agent, state="failed", failure=Cause.BUDGET.value, detail=reason)
