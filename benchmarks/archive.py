@@ -62,8 +62,9 @@ def running(run, times, capture, papers):
     from benchmarks.workload import stand_in_process, write_workload
     from fleetcast.fleet import run_fleet
 
-    with stand_in_process(0.05 if capture else 0, context=2048) as url:
-        run_fleet(write_workload(run.parent, url, times=times, papers=papers), run, capture=capture)
+    with stand_in_process(0.05 if capture else 0, context=2048) as server:
+        file = write_workload(run.parent, server.url, times=times, papers=papers)
+        run_fleet(file, run, capture=capture)
 
 
 def timed(work, *arguments):

@@ -6,6 +6,8 @@ import sys
 import time
 from contextlib import contextmanager
 
+import psutil
+
 from fleetcast.fleet import run_fleet
 from fleetcast.fleet.store import open_store
 from tests.standin import StandIn
@@ -98,3 +100,10 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "the awaited condition never held"
         time.sleep(0.01)
     return value
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

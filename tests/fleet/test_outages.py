@@ -7,6 +7,7 @@ import pytest
 from fleetcast.errors import Stopped
 from fleetcast.fleet import read_status, run_fleet
 from fleetcast.fleet.records import Event, Request
+from fleetcast.publish import seal, verify
 from tests.runs import campaign, rows, wait_until, write_fleet
 from tests.standin import Fail, Say, in_turn
 
@@ -147,3 +148,21 @@ def test_the_rate_limit_holds_across_a_resume(stand_in, tmp_path):
     finish_soon(2)
     finish_soon(1)
     assert len(server.calls) == 2
+
+
+def test_a_rate_limit_that_outlasts_the_retries_is_an_outage(stand_in, tmp_path):
+    def limited(_):
+        return Fail(429) if len(server.probes) < 4 else None
+
+    server = stand_in(limited, probe_script=in_turn(None, limited, limited))
+    assert run(tmp_path, server, campaign(agents=8), model={"retries": 3}).state == "complete"
+
+
+def test_a_run_that_sent_nothing_used_nothing_and_may_be_planned_again(stand_in, tmp_path):
+    server = stand_in()
+    with pytest.raises(Stopped):
+        run_fleet(write_fleet(tmp_path, server.url, budget={"calls": 0}), tmp_path / "run")
+    usage = read_status(tmp_path / "run").usage
+    assert (usage.input, usage.output, usage.cached) == (0, 0, None)
+    assert run(tmp_path, server, campaign("fern")).assignments.total == 2
+    assert verify(seal(tmp_path / "run").path).problems == []

@@ -11,15 +11,18 @@ import pytest
 from fleetcast.errors import InputError
 from fleetcast.fleet import read_status, run_fleet
 from fleetcast.fleet.records import Event, Life, Request, Usage
-from tests.runs import STUDY, campaign, fleetcast, make_run, rows, started, wait_until, write_fleet
+from tests.runs import (
+    STUDY,
+    campaign,
+    fleetcast,
+    is_gone,
+    make_run,
+    rows,
+    started,
+    wait_until,
+    write_fleet,
+)
 from tests.standin import HANG, Fail, in_turn
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])

@@ -1,6 +1,7 @@
 """What a run sends, accepts and counts."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -192,3 +193,9 @@ def test_the_key_is_in_no_file_of_the_run(stand_in, tmp_path, monkeypatch):
     assert "I saw [secret]." in json.dumps(
         (tmp_path / "run/capture/moss/terminal.cast").read_text()
     )
+
+
+def test_a_run_starts_from_any_thread_and_beside_a_ledger(tmp_path):
+    (tmp_path / "run/evidence/ledger").mkdir(parents=True)
+    with ThreadPoolExecutor() as pool:
+        assert read_status(pool.submit(make_run, tmp_path).result()).state == "complete"

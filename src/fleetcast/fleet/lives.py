@@ -4,6 +4,7 @@ import asyncio
 import errno
 import signal
 import sqlite3
+import threading
 import uuid
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -88,7 +89,8 @@ def run_until_signalled(work: Coroutine[Any, Any, T]) -> T:
 
     async def supervised() -> T:
         task = asyncio.ensure_future(work)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        hears_signals = threading.current_thread() is threading.main_thread()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if hears_signals else ():
             # Under nohup, a closed terminal is meant to change nothing.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(

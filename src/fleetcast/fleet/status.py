@@ -40,6 +40,10 @@ class UsageTotal(Struct):
     reasoning: int | None
     unknown_requests: int
 
+    def __post_init__(self) -> None:
+        if not self.unknown_requests:  # Then a missing sum means no requests, which used nothing.
+            self.input, self.output = self.input or 0, self.output or 0
+
 
 class Cost(Struct):
     amount: float | None

@@ -1,6 +1,9 @@
 """Writes the relay's records: requests, probes and queue events."""
 
+from collections import Counter
 from typing import Any
+
+import msgspec
 
 from fleetcast.evidence.masking import Masker
 from fleetcast.fleet.clock import now_ms
@@ -17,6 +20,7 @@ class Books:
     def __init__(self, store: Store, life: Life, masker: Masker, prices: Prices | None) -> None:
         self.store = store
         self.life = life
+        self.tally: Counter[str] = Counter()  # Of this life, for the metrics page.
         self._masker = masker
         self._prices = prices
         self._keeps_prompts = store.one(Run).kind == "run"  # A shared relay keeps only hashes.
@@ -33,6 +37,7 @@ class Books:
 
     def never_sent(self, call: Call, cause: str, detail: str | None = None) -> None:
         if not call.is_probe:
+            self.tally["never_sent"] += 1
             with self.store.transaction():
                 self._call_event("never_sent", call, cause=cause, detail=detail)
                 call.caller.moved("waiting")
@@ -80,7 +85,7 @@ class Books:
                 judgement = caller.judge(request, reply)
             if reply.reasoning:
                 self.store.add(Reasoning(request.id, reply.reasoning))
-            self.store.update(
+            self._close(
                 request,
                 ended_ms=ended_ms,
                 outcome=judgement.outcome,
@@ -101,7 +106,7 @@ class Books:
             caller.moved("waiting")
             if refused:
                 caller.refused(failure.message)
-            self.store.update(
+            self._close(
                 request,
                 ended_ms=now_ms(),
                 outcome="rejected" if refused else "failed",
@@ -115,11 +120,12 @@ class Books:
     def interrupted(self, caller: Caller, request: Request) -> None:
         with self.store.transaction():
             caller.moved("waiting")
-            self.store.update(request, ended_ms=now_ms(), outcome="interrupted")
+            self._close(request, ended_ms=now_ms(), outcome="interrupted")
 
     def open_probe(self, probe_id: str, upstream: str) -> Probe:
         probe = Probe(id=probe_id, life=self.life.number, upstream=upstream, started_ms=now_ms())
         self.store.add(probe)
+        self.tally["probes"] += 1
         return probe
 
     def close_probe(self, probe: Probe, result: Reply | Failure | None) -> None:
@@ -130,6 +136,12 @@ class Books:
         if isinstance(result, Failure):
             known |= {"failure": result.cause.value, "detail": result.message}
         self.store.update(probe, ended_ms=now_ms(), **known)
+
+    def _close(self, request: Request, **ending: Any) -> None:
+        self.store.update(request, **ending)
+        usage = msgspec.structs.asdict(request.usage)
+        self.tally.update({kind: count for kind, count in usage.items() if count is not None})
+        self.tally.update({ending["outcome"]: 1, "unknown_usage": not request.usage.known})
 
     def _call_event(self, kind: EventKind, call: Call, **fields: Any) -> None:
         who = {"campaign": call.caller.campaign, "agent": call.caller.agent}

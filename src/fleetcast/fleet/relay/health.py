@@ -69,7 +69,7 @@ class Health:
                 self.block(failure, now)
         elif failure.cause in FATAL:
             self.doubt()
-        elif failure.cause in (Cause.TRANSIENT, Cause.TIMEOUT):
+        elif failure.cause in (Cause.TRANSIENT, Cause.TIMEOUT, Cause.RATE_LIMIT):
             self._strikes += 1
             if self._strikes >= _STRIKES_BEFORE_PROBE:
                 self.doubt()

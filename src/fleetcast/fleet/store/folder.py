@@ -35,8 +35,10 @@ class StoreFolder:
             raise InputError(f"{self.root}: is a file; choose a new or empty folder")
         if self._lock.exists() or self.database.exists():
             return
+        ledger = self.root / "evidence" / "ledger"  # A goal may be locked before its run starts.
         for path in self.root.rglob("*"):
-            if path != self.fleet and path.name != ".DS_Store":
+            ours = path in (self.fleet, ledger.parent) or path.is_relative_to(ledger)
+            if not ours and path.name != ".DS_Store":
                 raise InputError(
                     f"{self.root}: holds something other than a fleetcast run ({path.name}); "
                     "choose a new or empty folder"
