@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from fleetcast.cli import main
 from fleetcast.evidence.hashing import sha256_file
+from fleetcast.publish import write_checksums
 from tests.publish.keys import allow, new_key
 from tests.runs import make_run
 
@@ -46,6 +47,17 @@ def test_damage_exits_with_1_and_its_names_stay_text(run):
     assert "FAILED verification: 2 problems" in done.stdout
     as_json = fleetcast("verify", run, "--json")
     assert (as_json.exit_code, json.loads(as_json.stdout)["ok"]) == (1, False)
+
+
+def test_a_page_that_was_edited_with_its_checksum_fails_against_the_archive(run):
+    assert fleetcast("publish", run).exit_code == fleetcast("verify", run).exit_code == 0
+    page = run / "site/index.html"
+    page.write_text(page.read_text().replace("Moss studies", "Fern studies"))
+    write_checksums(run / "site")
+    assert fleetcast("verify", run / "site").exit_code == 0
+    done = fleetcast("verify", run)
+    assert done.exit_code == 1
+    assert "damage: site/index.html: is not what the archive gives" in done.stdout
 
 
 def test_bad_input_exits_with_2_and_writes_nothing(run, tmp_path):

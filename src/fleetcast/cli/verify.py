@@ -54,6 +54,7 @@ def command(
     from fleetcast.evidence.hashing import readable_json
     from fleetcast.publish import verify
     from fleetcast.render import open_executor
+    from fleetcast.site import build_into
 
     with open_executor(cluster) as executor:
         report = verify(
@@ -62,6 +63,7 @@ def command(
             expect_sha256=sha256,
             allowed_signers=allowed_signers,
             executor=executor,
+            rebuild_site=build_into,
         )
     if as_json:
         click.echo(readable_json(report), nl=False)
