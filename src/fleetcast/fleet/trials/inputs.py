@@ -34,8 +34,6 @@ def describe_grader(spec: GraderSpec, base: Path) -> Grader:
         raise InputError("[grader] takes either 'key' or 'command'")
     if spec.key and spec.files:
         raise InputError("grader.files is for a 'command', and there is none")
-    if any("\0" in argument for argument in spec.command or ()):
-        raise InputError("grader.command holds a NUL character")
     files = list(dict.fromkeys([*_files_among(spec.command or (), base), *spec.files]))
     for name in files:
         if not stays_inside(name):

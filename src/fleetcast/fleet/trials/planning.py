@@ -32,11 +32,27 @@ MOST_CELLS = 9999
 def prepare(path: Path) -> Prepared:
     document = read_toml(path, dict[str, Any])
     try:
+        _refuse_oddities(document)
         if document.keys() & {"contract", "limits", "item"}:
             return prepare_probe(path, convert(document, FormatProbeSpec, str(path)))
         return _prepare_comparison(path, convert(document, ComparisonSpec, str(path)))
     except InputError as error:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
+
+
+def _refuse_oddities(document: dict[str, Any]) -> None:
+    """What TOML allows, but a path, a command or the frozen JSON cannot hold."""
+    if isinstance(document.get("campaign"), list):
+        raise InputError("is a campaign file; a trial's plan names one with its key 'campaigns'")
+    values: list[Any] = [document]
+    while values:
+        value = values.pop()
+        if isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str) and "\0" in value:
+            raise InputError("a string holds a NUL character")
+        elif isinstance(value, int | float) and not abs(value) < 2**63:
+            raise InputError(f"the number {value} is too large, or not a number")
 
 
 def _prepare_comparison(path: Path, spec: ComparisonSpec) -> Prepared:
