@@ -6,7 +6,11 @@ from html.parser import HTMLParser
 
 from PIL import Image
 
+from fleetcast.evidence.atomic import write_atomically
+from fleetcast.evidence.hashing import readable_json
 from fleetcast.evidence.ledger import Ledger, actions
+from fleetcast.evidence.ledger.check_result import Check, CheckResult, Command
+from fleetcast.fleet.checklist import load_checklist
 from fleetcast.fleet.claims import import_findings
 from tests.publish.samples import BRIEF, FALSE_QUOTE, REASONING, SERVER_WORDS, TRUE_QUOTE
 from tests.runs import campaign, checklist_campaign, make_run
@@ -14,7 +18,9 @@ from tests.standin import Fail, Say, finding
 
 MARKUP = '<script>alert(1)</script><img src=x onerror=alert(2)> "{{ 7*7 }}" &amp;'
 FORMULA = '=SUM(A1:A9);+2, "café"'
-FREE_TEXT = f"# Ferns\n\n**Spores** {MARKUP} [a](javascript:alert(3)) ![b](//example.org/b.png)\x1b[2J"
+FREE_TEXT = (
+    f"# Ferns\n\n**Spores** {MARKUP} [a](javascript:alert(3)) ![b](//example.org/b.png)\x1b[2J"
+)
 TITLE = "Moss & <b>ferns</b>"
 UNFINISHED_TEXT = "Lichen in a campaign that never finished."
 PROGRAM = f"""
@@ -42,6 +48,7 @@ def program_campaign(id="outside", program=PROGRAM):
 
 def rich_run(folder):
     """Not recorded: findings of each kind, follow-ups, tools, a program, a failure and a ledger."""
+    questions = {item.id: item.question for item in load_checklist("study-design")}
     findings = [
         Fail(500, SERVER_WORDS),
         Say("Not JSON."),
@@ -51,16 +58,18 @@ def rich_run(folder):
 
     def script(seen):
         if BRIEF in seen.text:
-            if "blind" in seen.last.rpartition("Your assignment")[2]:
+            if questions["blinding"] in seen.last:
                 return Say(finding(FALSE_QUOTE, "partly reported", FORMULA))
-            if "at random" in seen.last.rpartition("Your assignment")[2]:
+            if questions["randomisation"] in seen.last:
                 return Say(finding("", "not reported"))
             return findings.pop(0)
         if "You review another" in seen.text:
             return Say(json.dumps(reviews.pop(0)))
         if "of tools?" in seen.text:
             done = seen.body["messages"][-1]["role"] == "tool"
-            return Say(calls=[("finish", {"answer": "Lots."}) if done else ("search", {"query": "a"})])
+            return Say(
+                calls=[("finish", {"answer": "Lots."}) if done else ("search", {"query": "a"})]
+            )
         if "of broken?" in seen.text:
             return Say(UNFINISHED_TEXT if "Question 1" in seen.text else " ")
         return Say(FREE_TEXT)
@@ -80,20 +89,10 @@ def rich_run(folder):
 
 
 def filmed_run(folder):
-    """Recorded: a team, an outside program, and a team and a program that do not finish."""
-
-    def script(seen):
-        if "of broken?" in seen.text:
-            return Say(UNFINISHED_TEXT if "Question 1" in seen.text else " ")
-        return None
-
-    campaigns = [
-        checklist_campaign("moss"),
-        program_campaign(),
-        program_campaign("crashed", f"print({UNFINISHED_TEXT!r}); raise SystemExit(1)")
-        | {"tries": 1},
-    ]
-    return make_run(folder, campaigns, script, capture=True)
+    """Recorded: a team, an outside program, and a program whose campaign does not finish."""
+    crashing = program_campaign("crashed", f"print({UNFINISHED_TEXT!r}); raise SystemExit(1)")
+    campaigns = [checklist_campaign("moss"), program_campaign(), crashing | {"tries": 1}]
+    return make_run(folder, campaigns, capture=True)
 
 
 def supplied_files(folder):
@@ -131,7 +130,19 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.elements.append((tag, dict(attrs)))
-        self._pieces += " " * (tag in ("td", "th", "dt", "dd", "li", "small"))
+        self._pieces += " " * (
+            tag in ("td", "th", "dt", "dd", "li", "small", "p", "h2", "pre", "figcaption")
+        )
 
     def handle_data(self, data):
         self._pieces.append(data)
+
+
+def write_ledger_check(run):
+    """A result in the form that `ledger check` writes, which takes too long to run here."""
+    checks = [Check("same_context", True), Check("copy_completes", False)]
+    command = Command(["/somewhere/private"], 0, "0" * 64, "")
+    result = CheckResult(
+        format=1, checks=checks, commands=[command], snapshots={}, versions={}, hashes={}
+    )
+    write_atomically(run / "evidence/ledger-check/result.json", readable_json(result))

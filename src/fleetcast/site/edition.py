@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from fleetcast.fleet.records import FLEET_CAPTURE
 from fleetcast.fleet.trials.report import Grade
 from fleetcast.publish.view import Agent, Campaign, Life, PublicView
@@ -23,12 +25,21 @@ class Edition:
     supplied: Supplied
 
     @cached_property
+    def campaigns(self) -> list[Campaign]:
+        """Those that share a title, as teams on one source do, are told apart by their ids."""
+        uses = Counter(campaign.title for campaign in self.view.campaigns)
+        return [
+            replace(each, title=f"{each.id}: {each.title}") if uses[each.title] > 1 else each
+            for each in self.view.campaigns
+        ]
+
+    @cached_property
     def finished(self) -> list[Campaign]:
-        return [campaign for campaign in self.view.campaigns if campaign.finished]
+        return [campaign for campaign in self.campaigns if campaign.finished]
 
     @cached_property
     def unfinished(self) -> list[Campaign]:
-        return [campaign for campaign in self.view.campaigns if not campaign.finished]
+        return [campaign for campaign in self.campaigns if not campaign.finished]
 
     @cached_property
     def titles(self) -> dict[str, str]:

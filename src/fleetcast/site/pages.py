@@ -34,7 +34,7 @@ def render_pages(edition: Edition) -> Files:
         return path, html.encode(errors="replace")
 
     yield page("index.html", audits=audits, chart=chart)
-    yield page("gallery.html")
+    yield page("gallery.html", audits=audits)
     yield page("findings.html", audits=audits, grids=findings.grids(finished))
     yield "findings.csv", findings.csv_file(finished)
     yield "findings.js", findings.search_script(finished)

@@ -51,9 +51,11 @@
     return frames.findLast((frame) => frame.t <= t) ?? frames[0];
   }
 
-  async function timeAfter(t) {
-    const number = pieceAt(t);
-    return (await piece(number)).find((frame) => frame.t > t)?.t ?? recording.pieces[number + 1];
+  async function timeAfter(t, isWanted = () => true) {
+    for (let number = pieceAt(t); number < recording.pieces.length; number++) {
+      const next = (await piece(number)).find((frame) => frame.t > t && isWanted(frame));
+      if (next) return next.t;
+    }
   }
 
   function stamp(ms) {
@@ -99,7 +101,7 @@
   // The terminal shows a save only when it next draws, so that is the frame to land on.
   async function land(option) {
     const saved = Number(option.dataset.t);
-    const drawn = await timeAfter(saved);
+    const drawn = await timeAfter(saved, (frame) => frame.lines.some((row) => row.length));
     await seek(drawn ?? saved);
     audit.value = option.value;
     const [campaign, agent] = option.value.split(".");

@@ -73,8 +73,10 @@
         words.every((word) => audit.words.includes(word)),
     );
     const [some, all] = [matches, audits].map((each) => each.length.toLocaleString("en"));
-    document.getElementById("count").textContent = narrowed ? `${some} of ${all} audits match` : "";
     section.hidden = !narrowed || !matches.length;
+    const count = element("a", "", narrowed ? `${some} of ${all} audits match` : "");
+    if (!section.hidden) count.href = "#matches";
+    document.getElementById("count").replaceChildren(count);
     list.replaceChildren();
     if (narrowed) showMore();
     dimGrid(narrowed);

@@ -1,0 +1,87 @@
+"""From a run to its verified site, whatever state the run is in."""
+
+import json
+import signal
+
+import pytest
+
+from fleetcast.capture import read_record
+from fleetcast.errors import InputError, Stopped
+from fleetcast.fleet import run_fleet
+from fleetcast.fleet.records import Output
+from fleetcast.render import read_manifest, rerender
+from fleetcast.site import publish
+from tests.runs import campaign, make_run, rows, started, wait_until, write_fleet
+from tests.site.samples import UNFINISHED_TEXT, Page, contents, holding
+from tests.standin import HANG, Fail
+
+
+def test_captions_name_the_campaign_the_model_and_the_queue(filmed):
+    assert read_manifest(filmed / "render/moss").style.caption.splitlines() == [
+        "Shade and moss growth on garden walls",
+        "stand-in · one shared queue, at most 4 calls at once",
+    ]
+    assert read_manifest(filmed / "render/_fleet").style.caption.startswith("Moss studies\n")
+
+
+def test_the_wall_is_a_fleet_picture_and_an_unfinished_campaign_has_none(filmed):
+    site = filmed / "site"
+    videos = Page(site / "index.html").values("src", "video")
+    assert videos == ["media/_fleet/video.mp4", "media/_wall/video.mp4"]
+    assert [t.capture for t in read_record(filmed / "capture/_wall").tiles] == ["outside.controls"]
+    assert holding(filmed / "capture/crashed.controls", UNFINISHED_TEXT)
+    assert holding(site, UNFINISHED_TEXT) == []
+    assert [name for name in contents(site) if "crashed" in name] == []
+
+
+def test_publishing_again_keeps_a_re_render_and_tells_its_history(filmed, filmed_copy):
+    rerender(filmed_copy / "render/outside.controls", {"theme": "paper"}, "For <i>print</i>")
+    publication = publish(filmed_copy)
+    assert publication.report.problems == []
+    assert publication.seal.path.read_bytes() == (filmed / "evidence/archive.zip").read_bytes()
+    assert read_manifest(filmed_copy / "site/media/outside.controls").style.theme == "paper"
+    assert "1 theme For <i>print</i>" in Page(filmed_copy / "site/method.html").text
+
+
+def test_a_run_without_capture_publishes(rich):
+    assert "this run was not recorded" in Page(rich / "site/gallery.html").text
+    teams = json.loads((rich / "site/capture-manifest.json").read_text())["teams"]
+    assert [(team["image"], team["capturedAt"]) for team in teams] == [(None, None)] * 4
+
+
+def test_a_run_that_stopped_before_any_audit_publishes(tmp_path, stand_in):
+    server = stand_in(probe_script=lambda _: Fail(401, "Bad key"))
+    with pytest.raises(Stopped):
+        run_fleet(write_fleet(tmp_path, server.url), tmp_path / "run", capture=False)
+    publication = publish(tmp_path / "run")
+    assert publication.report.problems == []
+    text = Page(publication.site.path / "index.html").text
+    assert "This run stopped early. Assignments: 0 saved, 0 failed and 2 pending." in text
+
+
+def test_a_live_run_is_refused_and_publishes_once_killed_inside_a_character(tmp_path, stand_in):
+    server = stand_in(lambda seen: HANG if "of ferns?" in seen.text else None)
+    file = write_fleet(tmp_path, server.url, [campaign(), campaign("ferns", 1)])
+    run, cast = tmp_path / "run", tmp_path / "run/capture/_fleet/terminal.cast"
+    with started("run", file, "--out", run) as process:
+        wait_until(lambda: cast.exists() and b"saved" in cast.read_bytes())
+        wait_until(lambda: len(rows(run, Output)) == 2)
+        with pytest.raises(InputError, match="another fleetcast process"):
+            publish(run)
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+    with cast.open("ab") as torn:
+        torn.write('[9.0, "o", "苔'.encode()[:-1])
+    publication = publish(run)
+    assert publication.report.problems == []
+    assert "+ 1 interrupted" in Page(run / "site/index.html").text
+    assert "killed" in Page(run / "site/method.html").text
+    assert "media/_fleet/video.mp4" in contents(run / "site")
+    assert not (run / "site/media/ferns").exists()
+
+
+def test_bad_input_is_refused_before_any_work(tmp_path):
+    run = make_run(tmp_path)
+    with pytest.raises(InputError, match=r"absent\.md"):
+        publish(run, pages=[tmp_path / "absent.md"])
+    assert not (run / "evidence").exists()
