@@ -68,11 +68,11 @@ def running(run, times, capture, papers):
 
 
 def timed(work, *arguments):
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     work(*arguments)
-    seconds = time.perf_counter() - start
+    seconds, used = time.perf_counter() - start, time.process_time() - used
     unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+    return seconds, used, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def measure(work, *arguments):
@@ -100,13 +100,14 @@ def main():
         for _ in range(options.repeats):
             for work, samples in results.items():
                 samples.append(measure(work, run, scratch))
-    peer = statistics.median(seconds for seconds, _ in results[zip_and_hash])
+    peer, peer_used, _ = map(statistics.median, zip(*results[zip_and_hash], strict=True))
     for work, samples in results.items():
-        seconds, megabytes = zip(*samples, strict=True)
-        median = statistics.median(seconds)
+        seconds, used, megabytes = zip(*samples, strict=True)
+        median, used = statistics.median(seconds), statistics.median(used)
         print(
             f"{work.__name__:13} {median:7.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
-            f"  {median / peer:.2f} x the peer  {max(megabytes):.0f} MB"
+            f"  {median / peer:.2f} x the peer; processor {used:.2f} s, {used / peer_used:.2f} x;"
+            f" {max(megabytes):.0f} MB"
         )
 
 
