@@ -18,7 +18,8 @@ lint: $(READY)
 
 $(READY): pyproject.toml pins.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint pins.txt --editable '.[local,cluster,dev]'
+	$(BIN)/pip install --quiet --constraint pins.txt --editable '.[local,cluster,dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 # The peers are installed apart from the product, and from each other.

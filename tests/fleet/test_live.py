@@ -81,4 +81,5 @@ def test_model_text_cannot_steer_the_recorded_terminal(stand_in, tmp_path):
         output = "".join(json.loads(line)[2] for line in lines[1:])
         assert "[bold]Moss[/]" in output
         assert "COMPLETE" in output
+        assert (tmp_path / "run/capture" / name / "cells.jsonl.gz").exists()
         assert not any(code in output for code in ("\x1b]", "\x07", "\x1b[41m", "\x9b"))

@@ -2,8 +2,11 @@
 
 import asyncio
 import os
+import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from fleetcast.capture import record
@@ -13,6 +16,13 @@ from fleetcast.fleet.records import FLEET_CAPTURE
 from fleetcast.fleet.store import StoreFolder
 
 _LAST_FRAME_SECONDS = 30
+_PYTHON = (sys.executable, "-P")
+_SAVE_CELLS = """
+import os, pathlib, sys
+os.nice(10)
+from fleetcast.capture import save_cells
+save_cells(pathlib.Path(sys.argv[1]))
+"""
 _TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "PYTHONUTF8": "1"}
 
 
@@ -48,25 +58,36 @@ class Cameras:
             task.add_done_callback(self._rolling.discard)
 
     async def _film(self, name: str, size: tuple[int, int], arguments: list[str]) -> None:
-        # The view gets no keys, and only what it takes to find Python's packages.
-        kept = {k: v for k, v in os.environ.items() if k.startswith("PYTHON") or k == "HOME"}
+        # These processes get no keys, and only what it takes to find Python's packages.
+        env = {k: v for k, v in os.environ.items() if k.startswith("PYTHON") or k == "HOME"}
         view = [
-            sys.executable,
-            "-P",
+            *_PYTHON,
             "-m",
             "fleetcast.fleet.live",
             str(self._folder.root.resolve()),
+            *arguments,
         ]
+        capture = self._folder.capture / name
         try:
-            ended = await record(
-                view + arguments,
-                self._folder.capture / name,
-                size=size,
-                env=kept | _TERMINAL,
-                append=True,
-            )
+            ended = await record(view, capture, size=size, env=env | _TERMINAL, append=True)
+            await _save_cells(capture, env)
         except (FleetcastError, OSError) as error:
             self._tell(f"The recording of {name} broke off: {error}")
         else:
             if ended.exit_status != 0:
                 self._tell(f"The recorded view of {name} ended with status {ended.exit_status}.")
+
+
+async def _save_cells(capture: Path, env: dict[str, str]) -> None:
+    """In a process of its own, to keep off the event loop. Sealing does whatever this does not."""
+    quiet = asyncio.subprocess.DEVNULL
+    process = await asyncio.create_subprocess_exec(
+        *_PYTHON, "-c", _SAVE_CELLS, capture, env=env, stdin=quiet, stdout=quiet, stderr=quiet
+    )
+    try:
+        await process.wait()
+    except asyncio.CancelledError:
+        with suppress(ProcessLookupError):
+            process.send_signal(signal.SIGINT)  # Unlike a kill, it leaves no partial file.
+        await process.wait()
+        raise

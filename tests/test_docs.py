@@ -1,0 +1,100 @@
+"""The manual stays true: its commands run, and its links, flags, keys and names exist."""
+
+import importlib
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from fleetcast.cli import main
+from fleetcast.fleet import spec
+from fleetcast.fleet.relay.budget import Budget, Prices
+from tests.runs import STUDY
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[ROOT / "docs" / name], re.DOTALL)
+
+
+def test_the_tutorial_and_the_python_example_run(stand_in, tmp_path):
+    (tmp_path / "papers").mkdir()
+    (tmp_path / "papers/moss.md").write_text(STUDY)
+    (tmp_path / "script.py").write_text(blocks("python.md", "python")[0])
+    identity = {
+        f"GIT_{role}_{part}": "test"
+        for role in ("AUTHOR", "COMMITTER")
+        for part in ("NAME", "EMAIL")
+    }
+    env = os.environ | identity | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+    def run(commands):
+        ended = subprocess.run(
+            ["sh", "-ec", commands], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
+        assert ended.returncode == 0, f"{commands}\n{ended.stdout}{ended.stderr}"
+
+    first, *rest = blocks("tutorial.md", "sh")
+    run(first)
+    file = tmp_path / "audits/fleet.toml"
+    file.write_text(file.read_text().replace("http://127.0.0.1:8080/v1", stand_in().url))
+    for commands in [*rest, "python script.py"]:
+        run(commands)
+    assert (tmp_path / "pages/index.html").exists()
+    assert (tmp_path / "runs/scripted/site/index.html").exists()
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = (page.parent / target).resolve() if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+@each_page
+def test_commands_and_their_flags_exist(page):
+    for line in re.findall(
+        r"(?:^ *|`)fleetcast ([a-z][^`\n|]*)", "\n".join(_code(PAGES[page])), re.MULTILINE
+    ):
+        command, words = main, line.partition(" -- ")[0].split()
+        while isinstance(command, click.Group) and words and words[0].isalpha():
+            command = command.get_command(click.Context(command), words.pop(0))
+            assert command, line
+        if not isinstance(command, click.Group):
+            known = {
+                "--help",
+                *(flag for p in command.params for flag in p.opts + p.secondary_opts),
+            }
+            assert {word for word in words if re.fullmatch(r"--[a-z-]+", word)} <= known, line
+
+
+def _code(text):
+    return re.findall(r"```sh\n.*?```|`[^`\n]+`", text, re.DOTALL)
+
+
+def test_every_key_of_a_campaign_file_is_documented():
+    manual = PAGES[ROOT / "docs/campaigns.md"] + PAGES[ROOT / "docs/agents.md"]
+    shapes = [*spec.Section.__subclasses__(), Budget, Prices]
+    ours = [shape for shape in shapes if shape.__module__ in (spec.__name__, Budget.__module__)]
+    keys = {key for shape in ours for key in shape.__struct_fields__}
+    assert [key for key in keys if not re.search(rf"[`.\[\n]{key}[`\] ]", manual)] == []
+
+
+def test_the_public_names_exist():
+    table = re.findall(
+        r"^\| `(fleetcast\.[\w.]+)` \| (.*?) \|", PAGES[ROOT / "docs/python.md"], re.MULTILINE
+    )
+    assert len(table) >= 8
+    for module, names in table:
+        for name in re.findall(r"`(\w+)`", names):
+            assert hasattr(importlib.import_module(module), name)
