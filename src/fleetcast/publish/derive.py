@@ -50,10 +50,7 @@ class ViewBuilder:
         ledger_check: CheckSummary | None,
     ) -> view.PublicView:
         lives = recount.lives()
-        public_lives = [
-            allowed(life, view.Life, ended_ms=life.seen_ms, model=public_model(life.model))
-            for life in lives
-        ]
+        public_lives = list(map(_life, lives))
         last = public_lives[-1]
         unfinished = {campaign.id for campaign in self._campaigns if not campaign.finished}
         outputs = (o for c in self._campaigns for agent in c.roster for o in agent.outputs)
@@ -101,6 +98,12 @@ def public_model(name: str) -> str:
 def public_word(text: str) -> str:
     """Where a server or a model should give a name, it may have written anything."""
     return text if _WORD.fullmatch(text) else "other"
+
+
+def _life(life: records.Life) -> view.Life:
+    from_list = all(life.settings.get(f"model.{key}") for key in ("constrain", "quote_from_list"))
+    model = public_model(life.model)
+    return allowed(life, view.Life, ended_ms=life.seen_ms, model=model, quotes_from_list=from_list)
 
 
 def _request(request: records.Request) -> view.RequestOutcome:

@@ -58,6 +58,7 @@ class Life(Struct, kw_only=True):
     embedded: bool  # The embedded model, which only demonstrates the pipeline.
     slots: dict[str, int]  # Calls allowed at once, by a neutral name such as "upstream-1".
     context_tokens: int | None
+    quotes_from_list: bool  # The model was to pick its quotes from the source's sentences.
 
 
 class RunFacts(Struct, kw_only=True):
