@@ -15,10 +15,11 @@ from fleetcast.fleet.endpoints import refuse_unreachable, secret_variables, serv
 from fleetcast.fleet.lives import run_until_signalled
 from fleetcast.fleet.plan import Plan, PlannedCampaign, load_plan
 from fleetcast.fleet.records import Usage
+from fleetcast.fleet.relay.connections import open_connections
 from fleetcast.fleet.relay.health import advice
 from fleetcast.fleet.relay.prober import probe
 from fleetcast.fleet.relay.prompt import BYTES_PER_TOKEN, estimate_tokens
-from fleetcast.fleet.relay.upstream import Upstream, upstream_session
+from fleetcast.fleet.relay.upstream import Upstream
 from fleetcast.fleet.sources import read_source
 
 
@@ -112,10 +113,10 @@ async def _probe_servers(plan: Plan, model: ModelFile | None, report: Preflight)
     with tempfile.TemporaryDirectory() as scratch:
         async with (
             serving(plan, model, Path(scratch) / "model-server.log") as settings,
-            upstream_session() as http,
+            open_connections() as connections,
         ):
             upstreams = [
-                Upstream(name, endpoint, settings, http)
+                Upstream(name, endpoint, settings, connections)
                 for name, endpoint in zip(settings.slots, settings.endpoints, strict=True)
             ]
             failures = await asyncio.gather(*(probe(each, settings, None) for each in upstreams))

@@ -177,3 +177,11 @@ async def test_the_key_reaches_neither_client_nor_books(stand_in, relay):
     stored = b"".join(path.read_bytes() for path in client.state.rglob("*") if path.is_file())
     assert key[:8] not in "".join(answers) + stored.decode(errors="replace")
     assert server.calls[0].headers["Authorization"] == f"Bearer {key}"
+
+
+async def test_connections_to_llama_cpp_are_not_reused(stand_in, relay):
+    server = stand_in(in_turn(None, Fail(400, headers={"Server": "llama.cpp"})))
+    client = await relay(server)
+    for _ in range(3):
+        await client.ask()
+    assert [seen.headers.get("Connection") for seen in server.calls] == [None, None, "close"]

@@ -6,8 +6,6 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-import aiohttp
-
 from fleetcast.errors import Stopped
 from fleetcast.evidence.masking import Masker
 from fleetcast.fleet.clock import now_ms, now_seconds
@@ -15,6 +13,7 @@ from fleetcast.fleet.records import Life, Request
 from fleetcast.fleet.relay.books import Books
 from fleetcast.fleet.relay.budget import Account, Pace, Spend, charge, reservation
 from fleetcast.fleet.relay.calls import Call, new_id
+from fleetcast.fleet.relay.connections import Connections, open_connections
 from fleetcast.fleet.relay.failures import Cause, Failure
 from fleetcast.fleet.relay.health import FATAL, State, advice, backoff
 from fleetcast.fleet.relay.prober import keep_probing
@@ -22,23 +21,26 @@ from fleetcast.fleet.relay.prompt import output_limit
 from fleetcast.fleet.relay.replies import Json, Reply
 from fleetcast.fleet.relay.settings import RelaySettings
 from fleetcast.fleet.relay.slots import Slots, Ticket
-from fleetcast.fleet.relay.upstream import Upstream, upstream_session
+from fleetcast.fleet.relay.upstream import Upstream
 from fleetcast.fleet.store import Store
 
 T = TypeVar("T")
 
+# The freed slot's next call goes out before the caller is answered, because whatever the caller
+# then does shares this event loop and would leave the slot idle.
+_HEAD_START_SECONDS = 0.01
 _FINAL = (Cause.CONTEXT_OVERFLOW, Cause.REFUSED, Cause.BAD_REQUEST)
 
 
 class Relay:
     def __init__(
-        self, settings: RelaySettings, store: Store, life: Life, http: aiohttp.ClientSession
+        self, settings: RelaySettings, store: Store, life: Life, connections: Connections
     ) -> None:
         self.settings = settings
         self.masker = Masker(settings.all_secrets)
         self.books = Books(store, life, self.masker, settings.prices)
         self.upstreams = [
-            Upstream(name, endpoint, settings, http)
+            Upstream(name, endpoint, settings, connections)
             for name, endpoint in zip(settings.slots, settings.endpoints, strict=True)
         ]
         self.slots = Slots(self.upstreams, _pace_so_far(store, settings.requests_per_minute))
@@ -82,6 +84,8 @@ class Relay:
             outages, overlap = health.outages, health.overlap
             body = upstream.in_dialect(call.body) if call.caller.built_in else call.body
             result = await self._attempt(call, body, ticket, upstream)
+            if isinstance(result, Reply) and self.slots.queue:
+                await asyncio.sleep(_HEAD_START_SECONDS)
             if isinstance(result, Reply) or call.forwarded_id or call.begun:
                 return result
             call.parent_id, call.retry_reason = call.attempt_id, result.cause.value
@@ -206,8 +210,8 @@ class Relay:
 async def open_relay(
     settings: RelaySettings, store: Store, life: Life, tell: Callable[[str], None]
 ) -> AsyncIterator[Relay]:
-    async with upstream_session() as http:
-        relay = Relay(settings, store, life, http)
+    async with open_connections() as connections:
+        relay = Relay(settings, store, life, connections)
         relay.start(tell)
         try:
             yield relay

@@ -12,6 +12,7 @@ import orjson
 from yarl import URL
 
 from fleetcast.evidence.masking import Masker
+from fleetcast.fleet.relay.connections import Connections
 from fleetcast.fleet.relay.failures import Cause, Failure, classify_body, retry_after_seconds
 from fleetcast.fleet.relay.health import Health
 from fleetcast.fleet.relay.replies import Json, Reply, StreamReader, read_completion, says_something
@@ -40,22 +41,9 @@ class Facts:
     is_relay: bool = False
 
 
-def upstream_session() -> aiohttp.ClientSession:
-    """Each attempt sets its own time limit, and the slots limit connections.
-
-    Connections are not reused: llama.cpp closes one after a stream without saying so, and a
-    request written to it would fail with no way to tell whether the server had seen it.
-    """
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, force_close=True),
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=15),
-        cookie_jar=aiohttp.DummyCookieJar(),
-    )
-
-
 class Upstream:
     def __init__(
-        self, name: str, endpoint: Endpoint, settings: RelaySettings, http: aiohttp.ClientSession
+        self, name: str, endpoint: Endpoint, settings: RelaySettings, connections: Connections
     ) -> None:
         self.name = name
         self.endpoint = endpoint
@@ -66,7 +54,8 @@ class Upstream:
         self._output_field = "max_tokens"
         self._settings = settings
         self._masker = Masker(settings.all_secrets)
-        self._http = http
+        self._connections = connections
+        self._http = connections.reused
         self._base = URL(endpoint.base_url)
         self._auth = {"Authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {}
 
@@ -111,12 +100,15 @@ class Upstream:
                     url, data=orjson.dumps(body), headers=headers, allow_redirects=False
                 ) as response,
             ):
+                if response.headers.get("Server") == "llama.cpp":  # It hangs up after a stream.
+                    self._http = self._connections.fresh
                 result = await self._read(response, sink)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             result = Failure(Cause.UNREACHABLE, str(error))
         except TimeoutError:
             result = Failure(Cause.TIMEOUT, f"no complete reply within {timeout:g} s")
         except aiohttp.ClientError as error:
+            self._http = self._connections.fresh
             result = Failure(Cause.TRANSIENT, f"the connection broke: {error}")
         if isinstance(result, Failure):
             return replace(result, message=self._masker.text(result.message))

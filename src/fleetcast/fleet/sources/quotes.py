@@ -19,6 +19,7 @@ _PLAIN = LIGATURES | str.maketrans(
     dict.fromkeys("‘’‚‛‹›′", "'") | dict.fromkeys("“”„‟«»″", '"') | dict.fromkeys("‐‑‒–—―−", "-")
 )
 _TOKEN = re.compile(r"\S+")
+_IDLE_SPACE = re.compile(r"(?<![^\W_]) | (?![^\W_])")
 _WRAPPING = "\"'"
 
 
@@ -58,7 +59,9 @@ def same_quote(quote: str, excerpt: str) -> bool:
 
 
 def _fold_quote(quote: str) -> str:
-    return _fold(unicodedata.normalize("NFC", quote))[0]
+    """As `_fold`, without the offsets."""
+    words = unicodedata.normalize("NFC", quote).translate(_PLAIN).split()
+    return _IDLE_SPACE.sub("", " ".join(words))
 
 
 def _fold(text: str) -> tuple[str, Sequence[int]]:
