@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 
 from fleetcast.errors import InputError
+from fleetcast.publish import seal
 from fleetcast.render import RenderCheck, check_many, open_executor, render_run, rerender
 from fleetcast.render.executor import Job
 from tests.capture.casts import files_in
 from tests.render.renders import IN_PROCESS, NAMES, OTHER_FONT, rendered_run, write_run
+from tests.runs import fleetcast, make_run
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +87,44 @@ def test_a_job_survives_its_worker_and_sees_only_copies_of_its_files(cluster, tm
     assert not any(path.startswith(str(tmp_path)) for path in paths)
 
 
+def test_a_worker_killed_while_encoding_changes_no_byte(cluster, tmp_path):
+    def die_at_the_first_video(marker):
+        from fleetcast.render import video
+
+        encode = video.encode
+
+        def encode_or_die(frames, *arguments):
+            try:
+                Path(marker).touch(exist_ok=False)
+            except FileExistsError:
+                return encode(frames, *arguments)
+            next(iter(frames))
+            return os.kill(os.getpid(), signal.SIGKILL)
+
+        video.encode = encode_or_die
+
+    here, there = tmp_path / "here", tmp_path / "there"
+    rendered_run(here)
+    with cluster.get_client() as client, open_executor(cluster.scheduler_address) as executor:
+        client.wait_for_workers(2)
+        client.run(die_at_the_first_video, str(tmp_path / "died"))
+        render_run(there, write_run(there), executor=executor)
+    assert (tmp_path / "died").exists()
+    assert files_in(there) == files_in(here)
+
+
+def test_the_commands_take_a_cluster(cluster, tmp_path):
+    run, option = make_run(tmp_path, capture=True), ["--cluster", cluster.scheduler_address]
+    for command in (
+        ["render", run / "capture/moss", "--out", run / "render/moss"],
+        ["rerender", run, "--caption", "Moss"],
+    ):
+        assert fleetcast(*command, *option).returncode == 0
+    seal(run)
+    assert fleetcast("verify", run, "--deep", *option).returncode == 0
+
+
 def test_without_dask_the_message_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[cluster\]'"):
+    with pytest.raises(InputError, match=r"pip install 'fleetcast\[cluster\]'"):
         open_executor("tcp://127.0.0.1:1")

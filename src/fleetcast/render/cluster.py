@@ -23,7 +23,7 @@ class ClusterExecutor(Executor):
             import distributed
         except ImportError:
             raise InputError(
-                "--cluster needs Dask; in fleetcast's folder, run: pip install '.[cluster]'"
+                "--cluster needs Dask; run: pip install 'fleetcast[cluster]'"
             ) from None
         self._address = address
         self._toolchain = toolchain()
