@@ -26,6 +26,7 @@ def test_the_demo_leaves_a_verified_site_and_a_second_run_repeats_nothing(tmp_pa
     run = Path("fleetcast-demo")
     overview = Page(run / "site/index.html")
     assert "This model only demonstrates the pipeline." in overview.text
+    assert "pick its quotes from a list" in Page(run / "site/method.html").text
     assert overview.values("src", "video") == ["media/_fleet/video.mp4"]
 
     before = contents(run / "site"), read_status(run).requests

@@ -26,6 +26,7 @@ UNFINISHED_TEXT = "Lichen in a campaign that never finished."
 PROGRAM = f"""
 import os, pathlib
 print("Reading \\x1b[31mthe study\\x1b[0m </script><b>苔</b>")
+print("." * (os.get_terminal_size().columns - 5) + "across-the-edge")
 pathlib.Path(os.environ["FLEETCAST_OUTPUT"]).write_text({finding(TRUE_QUOTE)!r})
 """
 PAGE = """\
@@ -34,6 +35,8 @@ PAGE = """\
 We wrote <b>this</b>. See [the notes](Field%20notes.md#sites).
 
 ![A plot](plot.png) ![A badge](https://example.org/badge.svg)
+
+[![A linked badge](https://example.org/other.svg)](Field%20notes.md)
 
 | Wall | Cover |
 | --- | ---: |

@@ -45,6 +45,13 @@ def test_a_site_is_built_again_without_the_users_own_files(run, tmp_path):
     ]
 
 
+def test_a_checkers_own_home_folder_on_a_page_is_no_damage(run, tmp_path, monkeypatch):
+    (tmp_path / "about.md").write_text("Unpack it in /home/reader and look.")
+    build_site(run, pages=[tmp_path / "about.md"])
+    monkeypatch.setenv("HOME", "/home/reader")
+    assert verify(run, rebuild_site=build_into).problems == []
+
+
 def test_a_rebuild_leaves_nothing_of_a_removed_campaign_or_page(run, tmp_path):
     build_site(run, **supplied_files(tmp_path / "own"))
     other = make_run(tmp_path / "other", [campaign("ferns")], title="Ferns")
@@ -101,11 +108,14 @@ def test_a_secret_in_an_audit_fails_the_build_unless_text_is_withheld(run, monke
     assert holding(build_site(run, counts_only=True).path, "methods state it") == []
 
 
-def test_a_secret_that_colours_split_on_a_terminal_fails_the_build(filmed_copy, monkeypatch):
-    assert b"Reading the study" not in (filmed_copy / "site/replay/_wall/0.js").read_bytes()
+@pytest.mark.parametrize("secret", ["Reading the study", "across-the-edge"])
+def test_a_secret_split_by_colour_or_by_the_screens_edge_fails_the_build(
+    filmed_copy, monkeypatch, secret
+):
+    assert secret not in (filmed_copy / "site/replay/outside.controls/0.js").read_text()
     change_life(filmed_copy, secret_env=["MY_KEY"])
-    monkeypatch.setenv("MY_KEY", "Reading the study")
-    with pytest.raises(FleetcastError, match="the recording _wall: holds the value of MY_KEY"):
+    monkeypatch.setenv("MY_KEY", secret)
+    with pytest.raises(FleetcastError, match=r"the recording \S+: holds the value of MY_KEY"):
         build_site(filmed_copy)
 
 

@@ -32,7 +32,9 @@ def test_the_overview_reconciles_the_requests(rich):
     assert equation.format(**requests) in text
     assert "Audits saved 7 of 8 assignments" in text
     assert "Quotes found in the source 2 of 3 offered" in text
+    assert "Outside programs wrote 1, and their requests count as steps." in text
     assert "only demonstrates" not in text
+    assert "picked from a list" not in text
 
 
 def test_an_unfinished_campaign_is_listed_and_has_no_page(rich):
@@ -138,13 +140,13 @@ def test_a_trial_reports_against_its_baseline_and_claims_no_more_than_it_may(tri
     text = text_of(trial, "trial")
     assert "The sample supports no difference from the baseline" in text
     assert "not supported strong against weak, score: too few tasks to tell" in text
-    assert "Score 100.0% 0.0% 100.0% to 100.0% 2 +100.0 points 0.0% 2" in text
+    assert "Score 100.0% +100.0 points 0.0% 100.0% to 100.0% 2 0.0% 2" in text
     assert "Cached input unknown" in text
     assert "Repetitions 2" in text
     assert "Pilots Reported apart." in text
     assert "This run is a registered trial." in text_of(trial, "index")
     cell = Page(next((trial / "site/campaigns").glob("*weak*"))).text
-    assert "checklist to weak." in cell
+    assert "checklist to the model weak." in cell
     assert "Graded: wrong" in cell
 
 

@@ -11,6 +11,10 @@ def test_a_page_has_its_own_images_and_links_and_no_raw_html(rich):
     page = Page(rich / "site/pages/about.html")
     assert "supplied, not verified About the café study We wrote <b>this</b>." in page.text
     assert {"field-notes.html#sites", "https://example.org/badge.svg"} < set(page.values("href"))
+    assert (
+        '<a href="field-notes.html">A linked badge</a>'
+        in (rich / "site/pages/about.html").read_text()
+    )
     _, image = page.values("src", "img")
     original = rich.parent / "own/plot.png"
     assert (rich / "site/pages" / image).read_bytes() == original.read_bytes()

@@ -16,6 +16,7 @@ from fleetcast.site import wording
         (wording.duration(610_000), "10 min 10 s"),
         (wording.duration(7_800_000), "2 h 10 min"),
         (wording.measured(-0.125, "score", change=True), "−12.5 points"),
+        (wording.measured(-0.01, "seconds", change=True), "0.0"),
         (wording.listed(["a", "b", "c"]), "a, b and c"),
     ],
 )

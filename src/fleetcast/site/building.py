@@ -11,8 +11,10 @@ from fleetcast.evidence.atomic import replacing_folder
 from fleetcast.evidence.hashing import sha256_file
 from fleetcast.publish import (
     PublicView,
+    Scanner,
     archive_path,
     archived_cells,
+    private_strings,
     public_files,
     public_view,
     write_checksums,
@@ -60,26 +62,27 @@ def replace_site(run: Path, counts_only: bool | None, supplied: Supplied) -> Sit
     folder = run / "site"
     previous.refuse_foreign_site(folder)
     notes = previous.dropped(folder, supplied)
-    if counts_only is None and (counts_only := previous.is_counts_only(folder)):
+    withheld = previous.is_counts_only(folder, counts_only)
+    if withheld and counts_only is None:
         notes.append("The site still holds counts and hashes only; --with-text changes that.")
-    view = public_view(archive_path(run), counts_only=counts_only)
+    view = public_view(archive_path(run), counts_only=withheld)
     with previous.only_builder(run), replacing_folder(folder.resolve()) as staged:
-        edition = _write(run, staged, view, supplied)
+        edition = _write(run, Writer(staged, Scanner(private_strings(run))), view, supplied)
     if unrendered := len(edition.replays.keys() - edition.renders.keys()):
         notes.append(
             f"Recordings without a picture: {unrendered}; `fleetcast publish` renders them."
         )
-    return Site(folder, counts_only, notes)
+    return Site(folder, withheld, notes)
 
 
 def build_into(run: Path, folder: Path, *, counts_only: bool = False) -> None:
     """Build RUN/site again in the empty `folder`, with the supplied files that it keeps."""
     view = public_view(archive_path(run), counts_only=counts_only)
-    _write(run, folder, view, read_kept(run / "site"))
+    # Nothing is published here, and the checker's own paths are no secret of the run.
+    _write(run, Writer(folder, Scanner([])), view, read_kept(run / "site"))
 
 
-def _write(run: Path, folder: Path, view: PublicView, supplied: Supplied) -> Edition:
-    writer = Writer(run, folder)
+def _write(run: Path, writer: Writer, view: PublicView, supplied: Supplied) -> Edition:
     renders = current_renders(run, view)
     for name, content in supplied.texts():
         writer.scan(name, content.encode())
@@ -98,7 +101,7 @@ def _write(run: Path, folder: Path, view: PublicView, supplied: Supplied) -> Edi
         if asset.name.endswith((".css", ".js", ".svg")):
             writer.write_constant(f"assets/{asset.name}", asset.read_bytes())
     writer.write_constant(_NO_JEKYLL, b"")
-    write_checksums(folder)
+    write_checksums(writer.folder)
     return edition
 
 

@@ -52,6 +52,9 @@ class Edition:
     def models(self, campaign: str | None = None) -> list[str]:
         return list(dict.fromkeys(life.model for life in self._lives[campaign]))
 
+    def quotes_from_list(self, campaign: str | None = None) -> bool:
+        return any(life.quotes_from_list for life in self._lives[campaign])
+
     @cached_property
     def _lives(self) -> dict[str | None, list[Life]]:
         return lives_by_campaign(self.view)
@@ -61,6 +64,10 @@ class Edition:
         """By campaign and agent, where the run is a trial that compares variants."""
         comparison = self.view.trial.comparison if self.view.trial else None
         return {cell.id: cell.grades for cell in comparison.cells} if comparison else {}
+
+    @cached_property
+    def slots(self) -> int:
+        return most_slots(self.view.run.lives)
 
     @property
     def fleet_pictures(self) -> list[str]:
@@ -108,6 +115,11 @@ class Edition:
                 if name in self.replays and self.replays[name].covers(answer.saved_ms):
                     return name
         return None
+
+
+def most_slots(lives: list[Life]) -> int:
+    """A resumed run may have had more before."""
+    return max(sum(life.slots.values()) for life in lives)
 
 
 def lives_by_campaign(view: PublicView) -> dict[str | None, list[Life]]:

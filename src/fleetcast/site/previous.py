@@ -60,9 +60,10 @@ def only_builder(run: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def is_counts_only(site: Path) -> bool:
-    if not _listed(site):
-        return False
+def is_counts_only(site: Path, asked: bool | None) -> bool:
+    """What was asked for, or else what the site is, so that a forgotten option leaks no text."""
+    if asked is not None or not _listed(site):
+        return bool(asked)
     try:
         return msgspec.json.decode((site / EVALUATION_DATA).read_bytes(), type=_Mode).counts_only
     except (FileNotFoundError, ValueError):

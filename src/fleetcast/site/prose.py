@@ -46,7 +46,7 @@ def page_html(text: str, images: Mapping[str, str], pages: Mapping[str, str]) ->
             anchors.add(anchor)
             token.attrs["id"] = anchor
         if token.children:
-            token.children = [new for old in token.children for new in _placed(old, images, pages)]
+            token.children = list(_placed(token.children, images, pages))
     return _render(tokens)
 
 
@@ -69,22 +69,27 @@ def _opens_with_title(tokens: list[Token]) -> bool:
     return bool(tokens) and tokens[0].tag == "h1"
 
 
-def _placed(token: Token, images: Mapping[str, str], pages: Mapping[str, str]) -> Iterator[Token]:
-    if token.type == "link_open" and not _OUTSIDE.match(address := str(token.attrs["href"])):
-        path, mark, anchor = address.partition("#")
-        name = unicodedata.normalize("NFC", unquote(path).rpartition("/")[2])
-        token.attrs["href"] = pages.get(name, path) + mark + anchor
-    if token.type != "image":
-        yield token
-    elif (address := str(token.attrs["src"])) in images:
-        token.attrs["src"] = images[address]
-        yield token
-    elif address.lower().startswith("data:"):
-        yield token
-    else:
-        yield Token("link_open", "a", 1, attrs={"href": address})
-        yield Token("text", "", 0, content=token.content or address)
-        yield Token("link_close", "a", -1)
+def _placed(
+    inline: list[Token], images: Mapping[str, str], pages: Mapping[str, str]
+) -> Iterator[Token]:
+    in_link = False
+    for token in inline:
+        address = str(token.attrs.get("href") or token.attrs.get("src") or "")
+        if token.type in ("link_open", "link_close"):
+            in_link = token.type == "link_open"
+            if in_link and not _OUTSIDE.match(address):
+                path, mark, anchor = address.partition("#")
+                name = unicodedata.normalize("NFC", unquote(path).rpartition("/")[2])
+                token.attrs["href"] = pages.get(name, path) + mark + anchor
+        if token.type != "image" or address.lower().startswith("data:"):
+            yield token
+        elif address in images:
+            token.attrs["src"] = images[address]
+            yield token
+        else:
+            words = Token("text", "", 0, content=token.content or address)
+            opening = Token("link_open", "a", 1, attrs={"href": address})
+            yield from [words] if in_link else [opening, words, Token("link_close", "a", -1)]
 
 
 def _render(tokens: list[Token]) -> Markup:

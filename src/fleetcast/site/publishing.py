@@ -15,7 +15,7 @@ from fleetcast.publish.export import capture_folders
 from fleetcast.render import Style, render_run
 from fleetcast.site import previous
 from fleetcast.site.building import Site, build_into, replace_site
-from fleetcast.site.edition import WALL, capture_titles, lives_by_campaign
+from fleetcast.site.edition import WALL, capture_titles, lives_by_campaign, most_slots
 from fleetcast.site.supplied import read_supplied
 from fleetcast.site.wording import counted, listed
 
@@ -44,7 +44,7 @@ def publish(
     # Bad input is refused before the slow work starts.
     supplied = read_supplied(pages, benchmarks)
     previous.refuse_foreign_site(run / "site")
-    withheld = previous.is_counts_only(run / "site") if counts_only is None else counts_only
+    withheld = previous.is_counts_only(run / "site", counts_only)
     _compose_wall(run, tell)
     tell("Sealing the run")
     sealed = seal(run, sign_key=sign_key)
@@ -88,8 +88,7 @@ def _styles(run: Path, view: PublicView) -> dict[str, Style]:
     for capture in (capture for capture in view.captures if capture.shown):
         own = lives[capture.campaign]
         models = listed(list(dict.fromkeys(life.model for life in own)))
-        slots = max(sum(life.slots.values()) for life in own)
-        queue = f"one shared queue, at most {counted(slots, 'call')} at once"
+        queue = f"one shared queue, at most {counted(most_slots(own), 'call')} at once"
         caption = f"{_shortened(titles[capture.name])}\n{_shortened(models)} · {queue}"
         record = read_record(run / "capture" / capture.name)
         styles[capture.name] = Style(caption=caption).shrunk_for(record.cols, record.rows)

@@ -104,7 +104,8 @@ class Queue:
 
     def lanes(self) -> dict[str, Lane]:
         """When each campaign that sent a request was at work."""
-        moments, saves = defaultdict(list), defaultdict(set)
+        moments: defaultdict[str, list[int]] = defaultdict(list)
+        saves = defaultdict(set)
         for request in self._view.request_outcomes:
             moments[request.campaign] += [request.queued_ms, request.ended_ms or request.started_ms]
         for output in self._view.accepted_outputs:

@@ -20,7 +20,8 @@ def measured(value: float | None, metric: str, change: bool = False) -> str:
         text = f"{100 * value:{sign}.1f}{' points' if change else '%'}"
     else:
         text = f"{value:{sign},.{0 if metric.endswith('tokens') else 1}f}"
-    return text.replace("-", "−")
+    is_zero = not any(digit in text for digit in "123456789")
+    return text.lstrip("+-") if is_zero else text.replace("-", "−")
 
 
 def listed(names: list[str]) -> str:

@@ -4,16 +4,16 @@ import shutil
 from pathlib import Path
 
 from fleetcast.errors import FleetcastError
-from fleetcast.publish import Scanner, private_strings
+from fleetcast.publish import Scanner
 from fleetcast.site.servers import EXAMPLES_HTML
 
 _EXAMPLES = EXAMPLES_HTML.encode()
 
 
 class Writer:
-    def __init__(self, run: Path, folder: Path) -> None:
-        self._scanner = Scanner(private_strings(run))
-        self._folder = folder
+    def __init__(self, folder: Path, scanner: Scanner) -> None:
+        self._scanner = scanner
+        self.folder = folder
 
     def scan(self, name: str, data: bytes) -> None:
         # The examples are the same on every site, so they tell nothing of a run that used one.
@@ -36,6 +36,6 @@ class Writer:
         return shutil.copyfile(picture, self._place(name))
 
     def _place(self, name: str) -> Path:
-        path = self._folder / name
+        path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
