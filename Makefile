@@ -30,6 +30,7 @@ bench: $(READY) .venv-bench .venv-inspect .venv-litellm
 	$(BIN)/python -m benchmarks.prefix_cache
 	$(BIN)/python -m benchmarks.render $(CASTS)
 	$(BIN)/python -m benchmarks.archive
+	$(BIN)/python -m benchmarks.site_pages
 	$(BIN)/python -m benchmarks.ledger_retraction
 	$(BIN)/python -m benchmarks.growth
 

@@ -155,7 +155,7 @@ def test_a_rate_limit_that_outlasts_the_retries_is_an_outage(stand_in, tmp_path)
         return Fail(429) if len(server.probes) < 4 else None
 
     server = stand_in(limited, probe_script=in_turn(None, limited, limited))
-    assert run(tmp_path, server, campaign(agents=8), model={"retries": 3}).state == "complete"
+    assert run(tmp_path, server, campaign(agents=8), model={"retries": 0}).state == "complete"
 
 
 def test_a_run_that_sent_nothing_used_nothing_and_may_be_planned_again(stand_in, tmp_path):
@@ -166,3 +166,25 @@ def test_a_run_that_sent_nothing_used_nothing_and_may_be_planned_again(stand_in,
     assert (usage.input, usage.output, usage.cached) == (0, 0, None)
     assert run(tmp_path, server, campaign("fern")).assignments.total == 2
     assert verify(seal(tmp_path / "run").path).problems == []
+
+
+def test_work_moves_off_a_replica_that_passes_probes_and_fails_work(stand_in, tmp_path):
+    good, bad = stand_in(delay=0.05), stand_in(lambda _: Fail(500))
+    model = {"retries": 0, "replica": [{"base_url": bad.url}]}
+    assert run(tmp_path, good, campaign(agents=20), model=model).state == "complete"
+    assert 0 < len(bad.calls) <= 20
+
+
+def test_a_call_that_alone_reads_as_an_outage_is_not_repeated_for_ever(stand_in, tmp_path):
+    poison = Fail(400, "Cannot parse: the crabs had insufficient funds")
+    server = stand_in(lambda seen: poison if "Question 1" in seen.last else None)
+    status = run(tmp_path, server, campaign(), model={"retries": 1})
+    assert (status.assignments.accepted, status.requests.failed) == (1, 5)
+
+
+def test_a_long_retry_after_shows_as_blocked_and_the_deadline_still_holds(stand_in, tmp_path):
+    server = stand_in(lambda _: Fail(429, headers={"Retry-After": "3000"}))
+    with pytest.raises(Stopped, match="deadline"):
+        run(tmp_path, server, campaign(), model={"retries": 0}, budget={"seconds": 2})
+    assert [e.cause for e in rows(tmp_path / "run", Event, kind="blocked")] == ["rate_limit"]
+    assert read_status(tmp_path / "run").assignments.pending == 2

@@ -174,3 +174,13 @@ def test_an_outage_behind_a_shared_relay_blocks_the_runner_and_retries_do_not_mu
         status = run_fleet(file, tmp_path / "run", capture=False)
     assert "out_of_credit" in {e.cause for e in rows(tmp_path / "run", Event, kind="blocked")}
     assert (status.state, status.requests.failed, len(server.calls)) == ("incomplete", 3, 3)
+
+
+def test_many_waiting_calls_outgrow_a_shells_usual_limit_on_files(stand_in, tmp_path):
+    def few_files():
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, hard))
+
+    file = write_fleet(tmp_path, stand_in().url, [campaign(agents=64)], {"slots": 32})
+    ended = fleetcast("run", file, "--out", tmp_path / "run", "--no-capture", preexec_fn=few_files)
+    assert (ended.returncode, read_status(tmp_path / "run").requests.total) == (0, 64)

@@ -93,7 +93,9 @@ async def _collect_missed_replies(member: Member) -> None:
     if not shared:
         return
     own = store.all(Request, campaign=member.campaign, agent=member.agent)
-    for request in {each.purpose: each for each in own}.values():
+    # A program may have had several calls in flight; a built-in agent has one for each purpose.
+    latest = {each.purpose if member.built_in else each.id: each for each in own}
+    for request in latest.values():
         if request.outcome != "interrupted" or request.upstream not in shared:
             continue
         if collected := await shared[request.upstream].collect(request.id):

@@ -16,6 +16,7 @@ from fleetcast.fleet.records import FLEET_CAPTURE
 from fleetcast.fleet.store import StoreFolder
 
 _LAST_FRAME_SECONDS = 30
+_INTERRUPTED_SECONDS = 3
 _PYTHON = (sys.executable, "-P")
 _SAVE_CELLS = """
 import os, pathlib, sys
@@ -29,17 +30,25 @@ _TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "PYTHONUTF8": "
 class Cameras:
     """A view ends by itself once it has drawn its campaign's end, or the life's."""
 
-    def __init__(self, folder: StoreFolder, enabled: bool, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, folder: StoreFolder, enabled: bool, tell: Callable[[str], None], batch_size: int
+    ) -> None:
         self._folder, self._enabled, self._tell = folder, enabled, tell
         self._rolling: set[asyncio.Task[None]] = set()
+        # Very quick campaigns end faster than views start, and these would pile up.
+        self._room = asyncio.Semaphore(2 * batch_size + 2)
 
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, error: type[BaseException] | None, *_: object) -> None:
+    async def __aexit__(self, error: type[BaseException] | None, *details: object) -> None:
         try:
-            if self._rolling:
-                await asyncio.wait(self._rolling, timeout=3 if error else _LAST_FRAME_SECONDS)
+            if self._rolling and error:
+                await asyncio.wait(self._rolling, timeout=_INTERRUPTED_SECONDS)
+            while self._rolling and not error:
+                ended, _ = await asyncio.wait(self._rolling, timeout=_LAST_FRAME_SECONDS)
+                if not ended:
+                    break
         finally:
             for task in self._rolling:
                 task.cancel()
@@ -69,8 +78,9 @@ class Cameras:
         ]
         capture = self._folder.capture / name
         try:
-            ended = await record(view, capture, size=size, env=env | _TERMINAL, append=True)
-            await _save_cells(capture, env)
+            async with self._room:
+                ended = await record(view, capture, size=size, env=env | _TERMINAL, append=True)
+                await _save_cells(capture, env)
         except (FleetcastError, OSError) as error:
             self._tell(f"The recording of {name} broke off: {error}")
         else:

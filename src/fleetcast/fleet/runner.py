@@ -83,7 +83,7 @@ class Runner:
         self, plan: Plan, folder: StoreFolder, embedded: ModelFile | None, options: Options
     ) -> None:
         self._plan, self._folder, self._embedded, self._options = plan, folder, embedded, options
-        self._cameras = Cameras(folder, options.capture, options.tell)
+        self._cameras = Cameras(folder, options.capture, options.tell, plan.spec.batch_size)
         self._stops: list[str] = []
         self.life_settings = operational_settings(plan.spec)
 

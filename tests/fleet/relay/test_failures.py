@@ -41,17 +41,22 @@ CASES = {
     Cause.CACHE_FULL: [(500, nested("Context size has been exceeded.")), (503, "server busy")],
     Cause.REFUSED: [
         (400, nested("Filtered", code="content_filter")),
-        (403, nested("Your input was flagged by moderation")),
+        (403, nested("Flagged by moderation", metadata={"flagged_input": "rate limiting step"})),
     ],
     Cause.TRANSIENT: [
         (529, nested("Overloaded", type="overloaded_error")),
+        (503, nested("Moderation service temporarily unavailable")),
         (502, "<html>Bad gateway</html>"),
         (500, ""),
         (408, "[]"),
         (200, "\n\n  \n"),
         (200, nested("Something broke")),
     ],
-    Cause.BAD_REQUEST: [(400, nested("'messages' is required")), (422, '{"detail": "no"}')],
+    Cause.BAD_REQUEST: [
+        (400, nested("Bad JSON", failed_generation="insufficient funds")),
+        (400, nested("'messages' is required")),
+        (422, '{"detail": "no"}'),
+    ],
 }
 
 

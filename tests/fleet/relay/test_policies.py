@@ -1,10 +1,17 @@
 """The decisions that need no server and no clock."""
 
+import asyncio
+
 from fleetcast.fleet.records import Usage
 from fleetcast.fleet.relay.budget import Account, Budget, Pace, Prices, Spend
+from fleetcast.fleet.relay.connections import Connections
 from fleetcast.fleet.relay.failures import Cause, Failure
 from fleetcast.fleet.relay.health import Health, State, backoff
+from fleetcast.fleet.relay.prompt import output_limit
 from fleetcast.fleet.relay.queue import FairQueue
+from fleetcast.fleet.relay.settings import Endpoint, RelaySettings
+from fleetcast.fleet.relay.slots import Slots, Ticket
+from fleetcast.fleet.relay.upstream import Upstream
 
 
 def take(queue):
@@ -102,3 +109,23 @@ def test_no_minute_holds_more_starts_than_the_limit():
         pace.started(now)
         starts.append(now - 1000)
     assert starts == [1, 2, 3, 61, 62, 63, 121]
+
+
+def test_an_output_limit_is_found_beside_a_null_one():
+    assert output_limit({"max_completion_tokens": None, "max_tokens": 10}) == 10
+
+
+async def test_an_arrival_just_after_a_probe_fell_due_wakes_the_prober():
+    upstream = Upstream(
+        "a",
+        Endpoint("http://127.0.0.1:1"),
+        RelaySettings(endpoints=[], model=""),
+        Connections(None, None),
+    )
+    upstream.health.block(Failure(Cause.TRANSIENT, ""), now=0)
+    slots = Slots([upstream], Pace())
+    news = slots.news()
+    waiting = asyncio.ensure_future(slots.acquire(Ticket("team", Spend(), []), first=False))
+    await asyncio.wait_for(news, 30)
+    assert not waiting.done()
+    waiting.cancel()

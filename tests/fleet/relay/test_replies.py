@@ -99,3 +99,13 @@ def test_real_llama_cpp_streams():
     assert wire("stream_include_usage").usage == Usage(input=40, cached=39, output=8)
     assert json.loads(wire("tool_call_stream").message["tool_calls"][0]["function"]["arguments"])
     assert isinstance(wire("killed_mid_stream"), Failure)
+
+
+def test_streamed_content_may_be_a_list_of_parts():
+    parts = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "Yes"}]
+    assert read_stream(chunk(parts), chunk(".", "stop")).message["content"] == "Yes."
+
+
+def test_usage_that_comes_with_an_error_is_kept():
+    frame = {"error": "broke", "usage": {"prompt_tokens": 9, "completion_tokens": 2}}
+    assert read_stream(chunk("half"), f"data: {json.dumps(frame)}\n\n").usage == Usage(9, None, 2)

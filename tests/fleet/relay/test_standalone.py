@@ -132,3 +132,16 @@ def test_a_token_file_names_its_bad_line_without_repeating_it(tmp_path):
     with pytest.raises(InputError, match="line 2") as error:
         read_tokens(file)
     assert "hunter2" not in str(error.value)
+
+
+async def test_a_body_that_is_not_what_its_header_says_does_not_stop_the_relay(stand_in, relay):
+    client = await relay(stand_in())
+    for headers in (
+        {"Content-Encoding": "gzip"},
+        {"X-Fleetcast-Call": "work", "X-Request-Id": "é"},
+    ):
+        async with client.http.post(
+            f"{client.url}/chat/completions", json=QUESTION, headers=headers
+        ) as r:
+            assert r.status == 400
+    assert (await client.ask())[0] == 200

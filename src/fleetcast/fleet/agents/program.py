@@ -1,6 +1,5 @@
 """An outside program as an agent, on its own recorded terminal. This is not a sandbox."""
 
-import resource
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +24,6 @@ from fleetcast.fleet.relay.replies import Json, Reply, stored_completion
 from fleetcast.fleet.textfile import read_text
 
 TERMINAL = (80, 24)
-_OPEN_FILES = 4096
 
 
 class Program(Member):
@@ -39,7 +37,6 @@ class Program(Member):
 
     async def work(self) -> None:
         relay = self.fleet.relay
-        _allow_open_files()
         async with self.fleet.programs:
             for tries_left in reversed(range(self.team.spec.tries)):
                 if reason := await relay.slots.until_usable(relay.accounts[self.campaign]):
@@ -56,7 +53,8 @@ class Program(Member):
     def prepare(self, body: Json) -> Json:
         """Every request goes to the run's model, with an output limit that budgets can reserve."""
         limit = output_tokens(self.fleet.model, self.fleet.context_tokens)
-        defaults = {} if output_limit(body) else {"max_tokens": limit}
+        usual = self.fleet.relay.upstreams[0].in_dialect({"max_tokens": limit})
+        defaults = {} if output_limit(body) else usual
         return body | defaults | {"model": self.fleet.relay.settings.model}
 
     def recall(self, body: Json) -> Json | None:
@@ -154,11 +152,3 @@ class Program(Member):
         else:
             with tempfile.TemporaryDirectory() as discarded:
                 yield Path(discarded)
-
-
-def _allow_open_files() -> None:
-    """Each program takes several descriptors, and a shell may start with a limit of 256."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _OPEN_FILES:
-        most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

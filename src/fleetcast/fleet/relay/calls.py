@@ -7,7 +7,7 @@ from fleetcast.fleet.records import AgentState, Outcome, Purpose, Request
 from fleetcast.fleet.relay.failures import Failure
 from fleetcast.fleet.relay.prompt import estimate_tokens
 from fleetcast.fleet.relay.replies import Json, Reply
-from fleetcast.fleet.relay.upstream import ChunkSink
+from fleetcast.fleet.relay.upstream import ChunkSink, Upstream
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class Call:
     retry_reason: str | None = None
     attempt_id: str = ""
     queued_ms: int = 0
+    failed_on: set[Upstream] = field(default_factory=set)
     estimated_input: int = field(init=False)
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ whether it was seen. So connections are kept only briefly, and not at all for a 
 known to close them unannounced.
 """
 
+import resource
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 import aiohttp
 
 _IDLE_SECONDS = 2  # Servers commonly close an idle connection after five.
+_OPEN_FILES = 10_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,14 @@ async def open_connections() -> AsyncIterator[Connections]:
         _session(aiohttp.TCPConnector(limit=0, force_close=True)) as fresh,
     ):
         yield Connections(reused, fresh)
+
+
+def allow_open_files() -> None:
+    """Each waiting call and each program holds descriptors, and a shell may allow only 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def _session(connector: aiohttp.TCPConnector) -> aiohttp.ClientSession:

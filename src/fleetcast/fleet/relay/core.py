@@ -13,12 +13,13 @@ from fleetcast.fleet.records import Life, Request
 from fleetcast.fleet.relay.books import Books
 from fleetcast.fleet.relay.budget import Account, Pace, Spend, charge, reservation
 from fleetcast.fleet.relay.calls import Call, new_id
-from fleetcast.fleet.relay.connections import Connections, open_connections
+from fleetcast.fleet.relay.connections import Connections, allow_open_files, open_connections
 from fleetcast.fleet.relay.failures import Cause, Failure
-from fleetcast.fleet.relay.health import FATAL, State, advice, backoff
+from fleetcast.fleet.relay.health import FATAL, Health, State, advice, backoff
 from fleetcast.fleet.relay.prober import keep_probing
 from fleetcast.fleet.relay.prompt import output_limit
 from fleetcast.fleet.relay.replies import Json, Reply
+from fleetcast.fleet.relay.retrying import FINAL, Allowance
 from fleetcast.fleet.relay.settings import RelaySettings
 from fleetcast.fleet.relay.slots import Slots, Ticket
 from fleetcast.fleet.relay.upstream import Upstream
@@ -29,7 +30,6 @@ T = TypeVar("T")
 # The freed slot's next call goes out before the caller is answered, because whatever the caller
 # then does shares this event loop and would leave the slot idle.
 _HEAD_START_SECONDS = 0.01
-_FINAL = (Cause.CONTEXT_OVERFLOW, Cause.REFUSED, Cause.BAD_REQUEST)
 
 
 class Relay:
@@ -75,13 +75,13 @@ class Relay:
             self.books.never_sent(call, Cause.QUEUE_FULL.value)
             message = f"the relay's queue is full ({self.settings.max_queue} calls)"
             return Failure(Cause.QUEUE_FULL, message, retry_after=1)
-        failures = 0
+        allowance = Allowance(self.settings.retries)
         while True:
             ticket, upstream = await self._wait_for_slot(call)
             if isinstance(upstream, Failure):
                 return upstream
-            health = upstream.health
-            outages, overlap = health.outages, health.overlap
+            health, overlap = upstream.health, upstream.health.overlap
+            allowance.attempting(health)
             body = upstream.in_dialect(call.body) if call.caller.built_in else call.body
             result = await self._attempt(call, body, ticket, upstream)
             if isinstance(result, Reply) and self.slots.queue:
@@ -91,32 +91,36 @@ class Relay:
             call.parent_id, call.retry_reason = call.attempt_id, result.cause.value
             if call.caller.built_in and upstream.learn_dialect(body, result):
                 continue
-            if result.cause in _FINAL:
+            if result.cause in FINAL:
                 return result
-            if result.cause is Cause.CACHE_FULL and overlap > 1:
-                continue  # The fault was the relay's own, for sending too many at once.
-            failures += 1
-            spent = failures > self.settings.retries or result.cause in FATAL
-            if spent:
-                health.doubt()  # Before giving up on the call, rule out an outage.
-                self.slots.changed()
-                if result.cause is Cause.RATE_LIMIT:
-                    return result
-            while health.state is State.CHECKING:
-                await self.slots.news()
-            if health.outages != outages or health.state is State.BLOCKED:
-                failures = 0
-            elif spent:
+            spent = allowance.is_spent_by(result, overlap)
+            call.failed_on.add(upstream)
+            if self.slots.untried(call.failed_on):
+                continue
+            if spent and not await self._was_an_outage(call, result, health, allowance):
                 return result
-            elif not result.retry_after:
-                await asyncio.sleep(backoff(failures, self.settings.recheck_seconds))
+            if allowance.failures and health.state is State.READY and not result.retry_after:
+                await asyncio.sleep(backoff(allowance.failures, self.settings.recheck_seconds))
+
+    async def _was_an_outage(
+        self, call: Call, failure: Failure, health: Health, allowance: Allowance
+    ) -> bool:
+        health.doubt(now_seconds())
+        self.slots.changed()
+        if failure.cause is Cause.RATE_LIMIT and not call.caller.built_in:
+            return False  # A client knows what to do with a 429, and should hear of it now.
+        while health.state is State.CHECKING:
+            await self.slots.news()
+        return allowance.is_renewed()
 
     async def _wait_for_slot(self, call: Call) -> tuple[Ticket, Upstream | Failure]:
         is_retry = bool(call.attempt_id)
         call.attempt_id, call.queued_ms = call.forwarded_id or new_id("req"), now_ms()
         need = reservation(call.estimated_input, output_limit(call.body), self.settings.prices)
         team = call.caller.campaign
-        ticket = Ticket(team, need, self.accounts.get(team, []), not call.forwarded_id)
+        ticket = Ticket(
+            team, need, self.accounts.get(team, []), not call.forwarded_id, call.failed_on
+        )
         self.books.queued(call)
         try:
             turn = await self.slots.acquire(ticket, first=is_retry or call.is_probe)
@@ -170,7 +174,7 @@ class Relay:
     ) -> Reply | Failure:
         try:
             result = await upstream.complete(body, request.id, call.timeout, sink=call.sink)
-        except asyncio.CancelledError:
+        except BaseException:
             self.books.interrupted(call.caller, request)
             raise
         if isinstance(result, Reply):
@@ -210,6 +214,7 @@ class Relay:
 async def open_relay(
     settings: RelaySettings, store: Store, life: Life, tell: Callable[[str], None]
 ) -> AsyncIterator[Relay]:
+    allow_open_files()
     async with open_connections() as connections:
         relay = Relay(settings, store, life, connections)
         relay.start(tell)

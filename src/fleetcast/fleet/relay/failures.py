@@ -64,6 +64,7 @@ _WORDING = {
     r"|not a valid model|unknown model",
     Cause.TRANSIENT: r"overloaded",
 }
+_LABELS = ("type", "code", "error_type", "provider_code", "limit_source")
 _STATUSES = {
     401: Cause.BAD_KEY,
     402: Cause.OUT_OF_CREDIT,
@@ -107,7 +108,7 @@ def classify(status: int, error: Any, retry_after: float | None = None) -> Failu
     code = fields.get("code")
     # Inside a 200, the envelope's own code is the real status.
     effective = code if status < 400 and isinstance(code, int) else status
-    cause = _cause(effective, whole[:20_000].lower(), fields)
+    cause = _cause(effective, _own_words(message, fields), fields)
     return Failure(cause, message[:LONGEST_MESSAGE], status, retry_after)
 
 
@@ -126,6 +127,14 @@ def retry_after_seconds(headers: Mapping[str, str], now: float) -> float | None:
     return seconds if seconds > 0 else None
 
 
+def _own_words(message: str, fields: dict[str, Any]) -> str:
+    """Other fields can repeat the prompt or the model's text, which must not decide the class."""
+    metadata = fields.get("metadata")
+    labels = fields | metadata if isinstance(metadata, dict) else fields
+    named = [str(labels[key]) for key in _LABELS if labels.get(key)]
+    return " ".join([message[:2000], *named]).lower()
+
+
 def _cause(status: int, text: str, fields: dict[str, Any]) -> Cause:
     if fields.get("fleetcast_cause") in list(Cause):
         return Cause(fields["fleetcast_cause"])
@@ -134,7 +143,8 @@ def _cause(status: int, text: str, fields: dict[str, Any]) -> Cause:
     if status in (401, 402):
         return _STATUSES[status]
     for cause, wording in _WORDING.items():
-        if re.search(wording, text):
+        # A refusal is final, so a failing filter must not pass for one.
+        if re.search(wording, text) and not (cause is Cause.REFUSED and status >= 500):
             return cause
     fallback = Cause.BAD_REQUEST if 300 <= status < 500 else Cause.TRANSIENT
     return _STATUSES.get(status, fallback)

@@ -8,6 +8,7 @@ from fleetcast.fleet.relay.failures import Cause, Failure
 
 FATAL = (Cause.BAD_KEY, Cause.UNKNOWN_MODEL)
 LONGEST_RETRY_AFTER = 3600.0
+_LONGEST_PAUSE = 60.0  # A server that asks for more is shown as blocked.
 _STRIKES_BEFORE_PROBE = 3
 _FIRST_PATIENCE, _LONGEST_PATIENCE = 8, 256
 
@@ -23,19 +24,21 @@ def backoff(failures: int, longest: float, first: float = 0.5) -> float:
     return min(longest, first * 2.0 ** min(failures - 1, 20)) * random.uniform(0.5, 1.0)
 
 
-@dataclass
+@dataclass(eq=False)
 class Health:
     slots: int
     recheck_seconds: float
     state: State = State.CHECKING
     failure: Failure | None = None  # Why it is blocked.
     outages: int = 0
+    confirmed_outages: int = 0  # By a probe, or by the server's own word that it will last.
+    is_down: bool = False  # The present block is confirmed.
     busy: int = 0
     not_before: float = 0.0  # Holds back the next call, or the next probe.
 
     def __post_init__(self) -> None:
         self.overlap = self.slots
-        self._strikes = self._blocks = self._streak = 0
+        self._strikes = self._blocks = self._doubts = self._streak = 0
         self._patience = _FIRST_PATIENCE
 
     def free_slots(self, now: float) -> int:
@@ -49,7 +52,7 @@ class Health:
         self._strikes = 0
         if self.state is State.READY:
             # Only real work resets the probes' backoff: a tiny probe can pass where work cannot.
-            self._blocks = 0
+            self._blocks = self._doubts = 0
         self._streak += 1
         if self.overlap < self.slots and self._streak >= self._patience:
             self.overlap += 1
@@ -57,7 +60,9 @@ class Health:
 
     def call_failed(self, failure: Failure, now: float, *, overlap_when_sent: int) -> None:
         self._obey(failure, now)
-        if failure.cause is Cause.CACHE_FULL:
+        if (failure.retry_after or 0) > _LONGEST_PAUSE:
+            self.block(failure, now)
+        elif failure.cause is Cause.CACHE_FULL:
             self._streak = 0
             # Calls that were sent together fail together, and are one piece of news.
             if self.overlap == overlap_when_sent > 1:
@@ -66,23 +71,31 @@ class Health:
                 self.overlap = max(1, min(self.overlap - 1, self.busy))
         elif failure.cause in (Cause.OUT_OF_CREDIT, Cause.UNREACHABLE):
             if self.state is not State.BLOCKED:
-                self.block(failure, now)
+                self.block(failure, now, confirmed=False)
         elif failure.cause in FATAL:
-            self.doubt()
+            self.doubt(now)
         elif failure.cause in (Cause.TRANSIENT, Cause.TIMEOUT, Cause.RATE_LIMIT):
             self._strikes += 1
             if self._strikes >= _STRIKES_BEFORE_PROBE:
-                self.doubt()
+                self.doubt(now)
 
-    def doubt(self) -> None:
-        if self.state is State.READY:
-            self.state = State.CHECKING
+    def doubt(self, now: float) -> None:
+        if self.state is not State.READY:
+            return
+        self.state = State.CHECKING
+        if self._doubts:  # Probes have passed since work last did, so asking at once tells little.
+            pause = backoff(self._doubts, min(self.recheck_seconds, _LONGEST_PAUSE))
+            self.not_before = max(self.not_before, now + pause)
+        self._doubts += 1
 
     def probe_succeeded(self) -> None:
         self.state, self.failure, self._strikes = State.READY, None, 0
+        self.is_down = False
 
-    def block(self, failure: Failure, now: float) -> None:
+    def block(self, failure: Failure, now: float, *, confirmed: bool = True) -> None:
         self.outages += self.state is not State.BLOCKED
+        self.confirmed_outages += confirmed and not self.is_down
+        self.is_down = confirmed
         self.state, self.failure = State.BLOCKED, failure
         self._blocks += 1
         self.not_before = now + backoff(self._blocks, self.recheck_seconds, first=2.0)

@@ -52,7 +52,7 @@ def text_bytes(messages: list[Json]) -> int:
 
 
 def output_limit(body: Json) -> int | None:
-    limit = body.get("max_completion_tokens", body.get("max_tokens"))
+    limit = body.get("max_completion_tokens") or body.get("max_tokens")
     return limit if type(limit) is int and 0 < limit < 2**40 else None
 
 

@@ -110,13 +110,16 @@ def read_usage(document: Json) -> Usage:
     )
 
 
-def _stored_message(message: Json) -> Json:
-    content = message.get("content")
+def _as_text(content: Any) -> str | None:
     if isinstance(content, list):
-        content = "".join(part["text"] for part in content if part.get("type") == "text")
+        return "".join(part.get("text", "") for part in content if part.get("type") == "text")
     if not isinstance(content, str | None):
         raise TypeError(content)
-    stored: Json = {"role": "assistant", "content": content}
+    return content
+
+
+def _stored_message(message: Json) -> Json:
+    stored: Json = {"role": "assistant", "content": _as_text(message.get("content"))}
     if message.get("refusal"):
         stored["refusal"] = str(message["refusal"])
     if message.get("tool_calls"):
@@ -147,6 +150,8 @@ class _Choice:
 
     def add(self, choice: Json) -> None:
         delta = choice.get("delta") or {}
+        if "content" in delta:
+            delta["content"] = _as_text(delta["content"])
         for key in ("content", "refusal", "reasoning_content", "reasoning"):
             if delta.get(key) is not None:
                 self.texts.setdefault(key, []).append("" + delta[key])
@@ -216,7 +221,9 @@ class StreamReader:
         try:
             chunk: Json = orjson.loads(value)
             if error := chunk if name == b"error" else error_in(chunk):
-                self._failure, self.done = classify(200, self._masker.value(error)), True
+                failure = classify(200, self._masker.value(error))
+                # Usage seen earlier may be a running total, so only the error's own counts.
+                self._failure, self.done = replace(failure, usage=read_usage(chunk)), True
                 return None
             for choice in chunk.get("choices") or []:
                 self._choices.setdefault(int(choice.get("index") or 0), _Choice()).add(choice)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -83,10 +84,19 @@ class _Routes:
             return _json(_error(rejection.message, "invalid_request_error"), rejection.status)
         except web.HTTPException as error:
             return _json(_error(error.text or "", "invalid_request_error"), error.status)
+        except web.RequestPayloadError as error:
+            refusal = _json(_error(str(error), "invalid_request_error"), 400)
+            refusal.force_close()
+            return refusal
         except ConnectionError:
             raise
         except Exception as error:
-            # A relay that cannot keep its books, as on a full disk, must not go on sending.
+            # No client's request may stop the relay. Books that cannot be kept must, and so
+            # must a fault in fleetcast's own agents.
+            caller = self._identify(_bearer(request))
+            if not isinstance(error, sqlite3.Error | OSError) and not (caller and caller.built_in):
+                message = f"the relay could not handle this request ({type(error).__name__})"
+                return _json(_error(message, "server_error"), 500)
             self._relay.halt(error)
             return _json(_error("the relay is stopping", "server_error"), 503)
 
@@ -169,8 +179,7 @@ class _Routes:
         return web.Response(body=metrics_page(self._relay).encode(), headers=kind)
 
     def _caller(self, request: web.Request) -> Caller:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        token = token.strip() if scheme.lower() == "bearer" else ""
+        token = _bearer(request)
         # Any web page can post to a loopback port, though not with a bearer token.
         if "Origin" in request.headers and not token:
             raise _Rejection(403, "requests from web pages need a bearer token")
@@ -197,8 +206,8 @@ class _Routes:
 
     def _mark_forwarded(self, call: Call, request: web.Request) -> None:
         given, store = request.headers.get("X-Request-Id", ""), self._relay.books.store
-        taken = store.last(Request, id=given) or store.last(Probe, id=given)
-        if not _FORWARDED_ID.fullmatch(given) or taken or given in self._relay.claimed:
+        usable = _FORWARDED_ID.fullmatch(given) and given not in self._relay.claimed
+        if not usable or store.last(Request, id=given) or store.last(Probe, id=given):
             raise _Rejection(400, "a forwarded call needs a new fleetcast id as X-Request-Id")
         try:
             call.timeout = min(call.timeout, max(0.1, float(request.headers[TIMEOUT_HEADER])))
@@ -206,6 +215,11 @@ class _Routes:
             raise _Rejection(400, f"a forwarded call needs seconds as {TIMEOUT_HEADER}") from error
         call.forwarded_id, call.is_probe = given, request.headers[CALL_HEADER] == "probe"
         self._relay.claimed[given] = call
+
+
+def _bearer(request: web.Request) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def _too_deep(body: Json) -> bool:

@@ -19,6 +19,7 @@ class Ticket:
     need: Spend
     accounts: list[Account]
     holds_in_outage: bool = True
+    failed_on: set[Upstream] = field(default_factory=set)
     turn: asyncio.Future[Upstream | Failure] = field(default_factory=asyncio.Future)
 
 
@@ -37,9 +38,14 @@ class Slots:
         healths = [upstream.health for upstream in self.upstreams]
         return healths[0].failure if all(h.state is State.BLOCKED for h in healths) else None
 
+    def untried(self, failed_on: set[Upstream]) -> list[Upstream]:
+        """A retry waits for these, because a replica that fails fast always has slots free."""
+        others = (upstream for upstream in self.upstreams if upstream not in failed_on)
+        return [upstream for upstream in others if upstream.health.state is not State.BLOCKED]
+
     async def acquire(self, ticket: Ticket, *, first: bool) -> Upstream | Failure:
         self.queue.add(ticket.team, ticket, first=first)
-        self._hand_out()
+        self.changed()
         try:
             return await asyncio.shield(ticket.turn)
         except asyncio.CancelledError:
@@ -103,7 +109,8 @@ class Slots:
             if reason := account.refusal(ticket.need, now):
                 self._refuse(ticket, Failure(Cause.BUDGET, reason))
                 return True
-        upstream = max(self.upstreams, key=lambda each: each.health.free_slots(now))
+        choices = self.untried(ticket.failed_on) or self.upstreams
+        upstream = max(choices, key=lambda each: each.health.free_slots(now))
         if not upstream.health.free_slots(now) or now < self.pace.next_start():
             return False
         if not all(account.has_room(ticket.need) for account in ticket.accounts):
