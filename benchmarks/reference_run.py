@@ -8,6 +8,7 @@ import argparse
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -16,6 +17,7 @@ from benchmarks.workload import write_workload
 from fleetcast.errors import InputError
 from fleetcast.fleet import read_status
 
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 KILLS = [(100, "server"), (250, "runner"), (400, "server")]  # After so many audits.
 
 
@@ -31,17 +33,9 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
-    file = write_workload(
-        arguments.out,
-        None,
-        name=None,
-        recheck_seconds=5,
-        embedded="HuggingFaceTB/SmolLM2-135M-Instruct",
-        threads=arguments.threads,
-        context_tokens=768,
-        max_output_tokens=200,
-        quote_from_list=True,
-    )
+    model = {"name": None, "embedded": MODEL, "quote_from_list": True, "recheck_seconds": 5}
+    write = partial(write_workload, arguments.out, None, threads=arguments.threads, **model)
+    file = write(context_tokens=768, max_output_tokens=200)
     run = arguments.out / "run"
     command = [sys.executable, "-m", "fleetcast", "run", str(file), "--out", str(run)]
     runner = subprocess.Popen(command)
@@ -58,6 +52,10 @@ def main() -> None:
         else:
             children = psutil.Process(runner.pid).children()
             next(child for child in children if "embedded" in " ".join(child.cmdline())).kill()
+    if runner.wait() == 1:
+        print("Trying the failed assignments again, with more room for their answers.", flush=True)
+        write(context_tokens=1536, max_output_tokens=600)
+        runner = subprocess.Popen([*command, "--retry-failed"])
     sys.exit(runner.wait())
 
 

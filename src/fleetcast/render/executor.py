@@ -65,7 +65,10 @@ class LocalExecutor(Executor):
         try:
             yield from as_finished(pool.submit, chain(first, numbered), 2 * self._workers)
         except BrokenExecutor:
-            raise FleetcastError("a worker process died, perhaps for lack of memory") from None
+            raise FleetcastError(
+                "a worker process died: memory ran out, or a script that calls fleetcast "
+                'does not do so under `if __name__ == "__main__":`'
+            ) from None
         finally:
             pool.shutdown(cancel_futures=True)
 
