@@ -10,7 +10,7 @@ import click
 import pytest
 
 from fleetcast.cli import main
-from tests.runs import STUDY, campaign, fleetcast, write_fleet
+from tests.runs import STUDY, campaign, fleetcast, started, write_fleet
 from tests.standin import Fail
 
 
@@ -108,3 +108,20 @@ def test_the_shell_completes_commands():
     script = Path(sys.executable).with_name("fleetcast")
     ended = subprocess.run([script], env=os.environ | asking, capture_output=True, text=True)
     assert ended.stdout.split() == [f"plain,{n}" for n in ("record", "relay", "render", "rerender")]
+
+
+def test_a_closed_pipe_neither_stops_a_run_nor_reads_as_a_failure(stand_in, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [
+        "run",
+        write_fleet(tmp_path, stand_in().url),
+        "--out",
+        tmp_path / "run",
+        "--no-capture",
+    ]
+    with started(*command, stdout=writer, stderr=writer) as runner:
+        assert runner.wait() == 141
+    os.close(writer)
+    shown = fleetcast("watch", tmp_path / "run", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (shown.returncode, "COMPLETE" in shown.stdout) == (0, True)

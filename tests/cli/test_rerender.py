@@ -5,12 +5,13 @@ from fleetcast.render import Style, read_manifest, read_rerenders
 from tests.render.renders import rendered_run
 
 
-def test_options_not_given_stay_and_a_site_needs_building_again(tmp_path):
+def test_options_not_given_stay_and_a_site_that_cannot_follow_is_named(tmp_path):
     rendered_run(tmp_path)
     folder = tmp_path / "render/reef"
     result = CliRunner().invoke(main, ["rerender", str(folder), "--theme", "paper"])
     assert (result.exit_code, result.stderr) == (0, "")
     (tmp_path / "site").mkdir()
+    (tmp_path / "site/index.html").touch()
     result = CliRunner().invoke(main, ["rerender", str(folder), "--caption", "", "--reason", "why"])
     assert f"`fleetcast site {tmp_path.resolve()}`" in result.stderr
     assert read_manifest(folder).style == Style(theme="paper")

@@ -199,3 +199,12 @@ def test_a_run_starts_from_any_thread_and_beside_a_ledger(tmp_path):
     (tmp_path / "run/evidence/ledger").mkdir(parents=True)
     with ThreadPoolExecutor() as pool:
         assert read_status(pool.submit(make_run, tmp_path).result()).state == "complete"
+
+
+@pytest.mark.parametrize("field", ["stream", "stream_options"])
+def test_a_server_that_will_not_stream_is_asked_plainly(stand_in, tmp_path, field):
+    server = stand_in(
+        lambda seen: Fail(400, f"{field} is not supported") if field in seen.body else None
+    )
+    assert run(tmp_path, server, campaign(), model={"slots": 1, "retries": 0}).state == "complete"
+    assert outcomes(tmp_path) == ["failed", "accepted", "accepted"]

@@ -5,7 +5,7 @@ Names load on first use: recording needs no emulator, and rendering no event loo
 
 from typing import TYPE_CHECKING
 
-from fleetcast.capture.lazy import lazy_names
+from fleetcast.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fleetcast.capture.cellfile import read_frames

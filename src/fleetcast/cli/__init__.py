@@ -1,7 +1,10 @@
 """The command line. Each command is a module of this package that defines `command`."""
 
 import importlib
+import io
+import os
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -11,6 +14,7 @@ from fleetcast.errors import FleetcastError, InputError
 from fleetcast.evidence.plaintext import printable
 
 INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 
 class _Commands(click.Group):
@@ -25,13 +29,18 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")  # A narrow encoding is no reason to fail.
         try:
             return super().invoke(ctx)
         except FleetcastError as error:
             _complain(str(error))
             ctx.exit(error.exit_status)
         except BrokenPipeError:
-            raise  # Click ends quietly when a reader such as `head` goes away.
+            # A reader such as `head` has gone, and Python's last flush must not complain of it.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
         except OSError as error:
             _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
             ctx.exit(InputError.exit_status)

@@ -67,8 +67,8 @@ def describe_preflight(report: "Preflight") -> str:
         )
         lines += [f"  {note}" for note in each.notes]
     lines.append(
-        f"In all: {len(report.campaigns):,} campaigns, "
-        f"{sum(each.agents for each in report.campaigns):,} assignments."
+        f"In all: campaigns {len(report.campaigns):,}, "
+        f"assignments {sum(each.agents for each in report.campaigns):,}."
     )
     if report.input_tokens:
         lines.append(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from fleetcast.cli._options import PATH
 from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import readable_json, sha256_file
 from fleetcast.evidence.ledger import Ledger, actions
@@ -11,7 +12,7 @@ from fleetcast.evidence.ledger import Ledger, actions
 folder_option = click.option(
     "--dir",
     "folder",
-    type=click.Path(path_type=Path),
+    type=PATH,
     default=".",
     metavar="DIR",
     help="The workspace, which need not be a run.  [default: the current folder]",

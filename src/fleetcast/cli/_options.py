@@ -1,5 +1,7 @@
 """What several commands share."""
 
+import os
+import sys
 from pathlib import Path
 
 import click
@@ -15,5 +17,8 @@ def say(text: str) -> None:
 
 
 def tell(text: str) -> None:
-    """Progress, on standard error."""
-    click.echo(printable(text), err=True)
+    """Progress, on standard error. The work goes on if nobody is left to read it."""
+    try:
+        click.echo(printable(text), err=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())

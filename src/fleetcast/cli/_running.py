@@ -2,6 +2,7 @@
 
 import sqlite3
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,15 @@ from fleetcast.errors import InputError
 from fleetcast.evidence.plaintext import printable
 from fleetcast.fleet.store import open_store
 
+_LOG_SECONDS = 60
+
 
 @contextmanager
 def progress_of(run: Path) -> Iterator[Callable[[str], None]]:
-    """Yield a function that prints news. A terminal also gets a line of live counts under it."""
+    """Yield a function that prints news. Counts go under it, or into a log each minute."""
     if not sys.stderr.isatty():
-        yield tell
+        with _telling_counts(run):
+            yield tell
         return
     from rich.console import Console
     from rich.live import Live
@@ -32,6 +36,22 @@ def progress_of(run: Path) -> Iterator[Callable[[str], None]]:
         redirect_stderr=False,
     ):
         yield lambda news: console.print(Text(printable(news)))
+
+
+@contextmanager
+def _telling_counts(run: Path) -> Iterator[None]:
+    ended = threading.Event()
+
+    def report() -> None:
+        while not ended.wait(_LOG_SECONDS):
+            if counts := _counts(run):
+                tell(counts)
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _counts(run: Path) -> str:

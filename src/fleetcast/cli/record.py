@@ -3,12 +3,13 @@ from pathlib import Path
 
 import click
 
+from fleetcast.cli._options import PATH
 from fleetcast.cli._style import Seconds
 from fleetcast.errors import InputError
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="A new folder.")
+@click.option("--out", required=True, type=PATH, help="A new folder.")
 @click.option("--size", metavar="COLSxROWS", help="By default your window's, or 120x40.")
 @click.option("--duration", type=Seconds(0, min_open=True), help="End the program after this long.")
 @click.option(

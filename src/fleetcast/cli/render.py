@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from fleetcast.cli._options import PATH
 from fleetcast.cli._style import (
     Seconds,
     given,
@@ -14,11 +15,11 @@ from fleetcast.cli._style import (
 
 
 @click.command()
-@click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
+@click.argument("source", metavar="INPUT", type=PATH)
 @click.option(
     "--out",
     required=True,
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="A folder, or a name ending in .png for one picture.",
 )
 @click.option("--at", type=Seconds(0), help="Write only a PNG, of this moment.")

@@ -3,18 +3,20 @@ from typing import Any
 
 import click
 
+from fleetcast.cli._options import PATH, tell
 from fleetcast.cli._style import given, progress_bar, quick_imports, style_options, warn_of_missing
+from fleetcast.errors import FleetcastError
 
 
 @click.command()
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("path", type=PATH)
 @click.option("--reason", default="not given", metavar="TEXT", help="Why; kept in the record.")
 @style_options
 def command(path: Path, reason: str, cluster: str | None, **options: Any) -> None:
     """Render a render folder, or a whole run, again from its saved cells.
 
     Only the options given change. The frames and their times stay as they were, and a record of
-    the hashes before and after is kept.
+    the hashes before and after is kept. A run's site is built again with the new pictures.
 
     \b
     Example:
@@ -33,5 +35,14 @@ def command(path: Path, reason: str, cluster: str | None, **options: Any) -> Non
             f"video {change.before.video_sha256[:12]} -> {change.after.video_sha256[:12]}"
         )
     run = run_of(path) or path
-    if (run / "site").is_dir():
-        click.echo(f"The site has the old pictures. Run `fleetcast site {run}` again.", err=True)
+    if (run / "site/index.html").is_file():
+        _refresh_site(run)
+
+
+def _refresh_site(run: Path) -> None:
+    from fleetcast.site.building import refresh_site
+
+    try:
+        tell(f"The site has the new pictures: {refresh_site(run).path / 'index.html'}")
+    except FleetcastError as error:
+        tell(f"The site keeps the old pictures until `fleetcast site {run}` succeeds: {error}")

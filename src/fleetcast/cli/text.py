@@ -2,11 +2,12 @@ from pathlib import Path
 
 import click
 
+from fleetcast.cli._options import PATH
 from fleetcast.cli._style import Seconds
 
 
 @click.command()
-@click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
+@click.argument("source", metavar="INPUT", type=PATH)
 @click.option("--at", type=Seconds(0), help="The moment to show; by default the last.")
 @click.option("--ansi", is_flag=True, help="Keep colours and styles as escape sequences.")
 def command(source: Path, at: float | None, ansi: bool) -> None:

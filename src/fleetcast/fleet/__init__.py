@@ -5,7 +5,7 @@ Names load on first use, so that the live view starts without the runner's libra
 
 from typing import TYPE_CHECKING
 
-from fleetcast.capture.lazy import lazy_names
+from fleetcast.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fleetcast.fleet.agents.user_tools import Check

@@ -86,6 +86,7 @@ def _compare_store(
         path = folder.outputs / name.removeprefix(_OUTPUTS)
         if _digest(path) != files.sha256(name):
             report.add([_differs(path, run)])
+            report.notes.append("`fleetcast run` writes the output files again from the store.")
 
 
 def _is_new_capture(files: Files, name: str) -> bool:

@@ -156,6 +156,8 @@ def _agent(
     return allowed(
         agent,
         view.Agent,
+        # A written assignment's label is the start of its question.
+        label=agent.id if counts_only and agent.form == "text" else agent.label,
         question=None if counts_only else agent.question,
         requests=len(transcript.turns),
         turns=turns,

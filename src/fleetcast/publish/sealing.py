@@ -21,6 +21,7 @@ from fleetcast.fleet.records import Life, Run
 from fleetcast.fleet.store import Store, StoreFolder, open_store
 from fleetcast.publish import layout
 from fleetcast.publish.attachments import attachment_folders
+from fleetcast.publish.continuity import refuse_altered_recordings
 from fleetcast.publish.export import STORE_DAMAGE, Payload, capture_folders, export_run
 from fleetcast.publish.privacy import secrets_now_set
 
@@ -47,6 +48,7 @@ def seal(run: Path, *, sign_key: Path | None = None) -> Seal:
                 raise InputError(f"{run}: is a relay's state folder; only a run can be sealed")
             if store.last(Life) is None:
                 raise InputError(f"{run}: the run has not started yet")
+            refuse_altered_recordings(folder, store)
             _update_cells(folder, store)
             return _seal(folder, store, sign_key)
     except STORE_DAMAGE as error:

@@ -26,6 +26,7 @@ from fleetcast.render.executor import Executor
 from fleetcast.render.manifest import MANIFEST, PNG, VIDEO
 
 _ARCHIVE = str(layout.archive_path(Path()))
+_HOSTING_FILES = {".gitattributes", "CNAME"}  # A published copy of a site may have gained these.
 
 
 def verify(
@@ -114,7 +115,11 @@ class _Verifier:
         self.report.count("renders", 1)
 
     def site(self, path: Path) -> None:
-        if data := self._check_site(FolderFiles(path)):
+        files = FolderFiles(path)
+        for name in sorted(files.sizes.keys() & _HOSTING_FILES):
+            del files.sizes[name]
+            self.report.notes.append(f"{name} is for the host, and was not checked.")
+        if data := self._check_site(files):
             self.report.archive_sha256 = data.run.archive.sha256
             self.report.counts = allowed(data, Status)
         self.report.notes.append("A site alone shows that it is consistent, not that it is true.")
@@ -153,6 +158,7 @@ class _Verifier:
         try:
             for problem in compare_site(run, site, view, generator, self.rebuild_site):
                 self.report.add([problem], "site/")
+                self.report.notes.append("`fleetcast site` builds the site again from the run.")
         except FleetcastError as error:
             self.report.add([Problem("site", f"cannot be derived again: {error}")])
 

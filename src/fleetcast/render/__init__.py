@@ -5,7 +5,7 @@ Names load on first use, so that reading a manifest does not import the painter.
 
 from typing import TYPE_CHECKING
 
-from fleetcast.capture.lazy import lazy_names
+from fleetcast.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fleetcast.render.checks import CellsCheck, RenderCheck, check_many, check_render

@@ -62,8 +62,17 @@ class LocalExecutor(Executor):
         from multiprocessing import get_context
 
         pool = ProcessPoolExecutor(self._workers, get_context("spawn"), _follow_parent)
+
+        def submit(job: Job[T]) -> "Future[T]":
+            # A worker inherits this mask, so Ctrl-C waits until it can end without a traceback.
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                return pool.submit(job)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
         try:
-            yield from as_finished(pool.submit, chain(first, numbered), 2 * self._workers)
+            yield from as_finished(submit, chain(first, numbered), 2 * self._workers)
         except BrokenExecutor:
             raise FleetcastError(
                 "a worker process died: memory ran out, or a script that calls fleetcast "
@@ -104,6 +113,7 @@ def _follow_parent() -> None:
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and none is used.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     threading.Thread(target=watch, daemon=True).start()
 
 

@@ -31,7 +31,7 @@ def renders_of(run: Path) -> list[Path]:
     """Also puts back any that a kill left set aside."""
     for previous in (run / "render").glob(".*.previous"):
         recover_folder(previous.with_name(previous.stem[1:]))
-    return sorted(p for p in (run / "render").iterdir() if p.is_dir() and p.name[0] != ".")
+    return sorted(p for p in (run / "render").glob("*") if p.is_dir() and p.name[0] != ".")
 
 
 def capture_cells_for(folder: Path) -> Path | None:

@@ -44,7 +44,7 @@ def rerender(
     made and read back.
     """
     recover_folder(path)
-    targets = folders.renders_of(path) if folders.is_run(path) else [path]
+    targets = folders.renders_of(path) if (path / "fleet").is_dir() else [path]
     if not targets:
         raise InputError(f"{path}: the run has no renders yet; `fleetcast publish` makes them")
     if unknown := set(changes) - set(Style.__struct_fields__):

@@ -58,6 +58,11 @@ def build_site(
     return site
 
 
+def refresh_site(run: Path) -> Site:
+    """Build the site again as it was last built, with the renders as they are now."""
+    return replace_site(run, None, read_kept(run / "site"))
+
+
 def replace_site(run: Path, counts_only: bool | None, supplied: Supplied) -> Site:
     folder = run / "site"
     previous.refuse_foreign_site(folder)

@@ -145,3 +145,15 @@ async def test_a_body_that_is_not_what_its_header_says_does_not_stop_the_relay(s
         ) as r:
             assert r.status == 400
     assert (await client.ask())[0] == 200
+
+
+async def test_a_key_that_stops_working_is_reported_to_clients_until_it_works(stand_in, relay):
+    server = stand_in()
+    client = await relay(server)
+    await client.ask()
+    server.script = server.probe_script = lambda _: Fail(401)
+    status, text = await client.ask()
+    assert (status, json.loads(text)["error"]["code"]) == (502, "bad_key")
+    server.script = server.probe_script = None
+    await client.until(lambda: client.status.state == "running")
+    assert (await client.ask())[0] == 200

@@ -105,6 +105,8 @@ class Program(Member):
             raise GaveUp("program_timeout", f"it ran past command_seconds = {limit:g}")
         if ended.exit_status != 0:
             detail = f"the program ended with status {ended.exit_status}"
+            if self.fleet.capture:
+                detail += f" (`fleetcast text RUN/capture/{self.campaign}.{self.agent}` shows why)"
             last = self._failures[-1] if self._failures else None
             detail += f"; the relay last told it: {last.message}" if last else ""
             refused = last and last.cause is Cause.REFUSED

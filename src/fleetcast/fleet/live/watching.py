@@ -33,7 +33,7 @@ def watch(run: Path, campaign: str | None = None, *, recorded: bool = False) -> 
             scene = read_scene(store, campaign, alive=folder.has_worker())
             size = CAMPAIGN_SIZE if campaign else fleet_size(scene.team_count)
             for line in draw(scene, *size):
-                print("".join(text for text, _ in line).rstrip())
+                print("".join(text for text, _ in line).rstrip(), flush=True)
             return
         painter, seen = _Painter(console), None
         console.show_cursor(False)

@@ -23,7 +23,7 @@ class Books:
         self.tally: Counter[str] = Counter()  # Of this life, for the metrics page.
         self._masker = masker
         self._prices = prices
-        self._keeps_prompts = store.one(Run).kind == "run"  # A shared relay keeps only hashes.
+        self.is_shared = store.one(Run).kind == "relay"
         self._seq: int = store.scalar("SELECT coalesce(max(rowid), 0) FROM requests")
 
     def event(self, kind: EventKind, **fields: Any) -> None:
@@ -65,7 +65,7 @@ class Books:
             params=prompt.params,
         )
         with self.store.transaction():
-            for blob in prompt.blobs if self._keeps_prompts else ():
+            for blob in () if self.is_shared else prompt.blobs:  # A shared relay keeps hashes.
                 self.store.add(blob, if_new=True)
             self.store.add(request)
             call.caller.moved("generating")

@@ -15,7 +15,7 @@ from fleetcast.fleet.relay.budget import Account, Pace, Spend, charge, reservati
 from fleetcast.fleet.relay.calls import Call, new_id
 from fleetcast.fleet.relay.connections import Connections, allow_open_files, open_connections
 from fleetcast.fleet.relay.failures import Cause, Failure
-from fleetcast.fleet.relay.health import FATAL, Health, State, advice, backoff
+from fleetcast.fleet.relay.health import Health, State, advice, backoff
 from fleetcast.fleet.relay.prober import keep_probing
 from fleetcast.fleet.relay.prompt import output_limit
 from fleetcast.fleet.relay.replies import Json, Reply
@@ -184,10 +184,10 @@ class Relay:
         return result
 
     def _stop_if_hopeless(self) -> None:
-        failures = [upstream.health.failure for upstream in self.upstreams]
-        hopeless = [f for f in failures if f and f.cause in (*FATAL, Cause.BAD_REQUEST)]
-        if len(hopeless) == len(failures):
-            self.halt(Stopped(advice(hopeless[0])))
+        # A shared relay that has been serving stays up, to tell its clients what is wrong.
+        serving = self.books.is_shared and any(each.was_ready for each in self.upstreams)
+        if self.slots.is_hopeless and not serving and (failure := self.slots.blockage):
+            self.halt(Stopped(advice(failure)))
 
     def _reap(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)

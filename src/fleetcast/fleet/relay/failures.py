@@ -97,7 +97,8 @@ def classify_body(status: int, body: str, retry_after: float | None = None) -> F
     try:
         document = orjson.loads(body)
     except orjson.JSONDecodeError:
-        return classify(status, body.strip() or "an empty reply", retry_after)
+        words = re.sub(r"<[^<>]*>", " ", body[:20_000]).strip()  # An error page's, without markup.
+        return classify(status, words or "an empty reply", retry_after)
     return classify(status, error_in(document) or document, retry_after)
 
 

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from fleetcast.fleet.relay.failures import Cause, Failure
 
 FATAL = (Cause.BAD_KEY, Cause.UNKNOWN_MODEL)
+NEEDS_OPERATOR = (*FATAL, Cause.BAD_REQUEST)  # As a probe's failure, no waiting mends these.
 LONGEST_RETRY_AFTER = 3600.0
 _LONGEST_PAUSE = 60.0  # A server that asks for more is shown as blocked.
 _STRIKES_BEFORE_PROBE = 3

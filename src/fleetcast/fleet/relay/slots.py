@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fleetcast.fleet.clock import now_seconds
 from fleetcast.fleet.relay.budget import Account, Pace, Spend
 from fleetcast.fleet.relay.failures import Cause, Failure
-from fleetcast.fleet.relay.health import State
+from fleetcast.fleet.relay.health import NEEDS_OPERATOR, State
 from fleetcast.fleet.relay.queue import FairQueue
 from fleetcast.fleet.relay.upstream import Upstream
 
@@ -37,6 +37,11 @@ class Slots:
         """Why no upstream at all can be used."""
         healths = [upstream.health for upstream in self.upstreams]
         return healths[0].failure if all(h.state is State.BLOCKED for h in healths) else None
+
+    @property
+    def is_hopeless(self) -> bool:
+        failures = [upstream.health.failure for upstream in self.upstreams]
+        return all(failure and failure.cause in NEEDS_OPERATOR for failure in failures)
 
     def untried(self, failed_on: set[Upstream]) -> list[Upstream]:
         """A retry waits for these, because a replica that fails fast always has slots free."""
@@ -93,7 +98,7 @@ class Slots:
         now = now_seconds()
         if blockage := self.blockage:
             for ticket in self.queue:
-                if not ticket.holds_in_outage:
+                if not ticket.holds_in_outage or self.is_hopeless:
                     self._refuse(ticket, blockage)
         while any(self._decide(ticket, now) for ticket in self.queue.heads()):
             pass

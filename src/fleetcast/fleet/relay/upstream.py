@@ -27,7 +27,12 @@ ENDED_HEADER = "X-Fleetcast-Ended-Ms"
 LARGEST_REPLY_BYTES = 64 * 2**20
 _LOOKUP_SECONDS = 5
 _SHARED_QUEUE_SECONDS = 3600  # A shared relay times the attempt itself, once its turn has come.
-_SCHEMA_REFUSAL = re.compile(r"response_format|json_schema|grammar|structured output", re.I)
+# Fields that built-in agents can do without, and how a server words its refusal of them.
+_DISPENSABLE = {
+    ("response_format",): r"response_format|json_schema|grammar|structured output",
+    ("stream_options",): r"stream_options",
+    ("stream", "stream_options"): r"\bstream(ing)?\b",
+}
 
 
 @dataclass
@@ -50,7 +55,7 @@ class Upstream:
         self.health = Health(endpoint.slots, settings.recheck_seconds)
         self.facts = Facts()
         self.was_ready = False
-        self.takes_schemas = True
+        self._refused_fields: set[str] = set()
         self._output_field = "max_tokens"
         self._settings = settings
         self._masker = Masker(settings.all_secrets)
@@ -64,7 +69,7 @@ class Upstream:
         return {
             self._output_field if key == "max_tokens" else key: value
             for key, value in body.items()
-            if self.takes_schemas or key != "response_format"
+            if key not in self._refused_fields
         }
 
     def learn_dialect(self, body: Json, failure: Failure) -> bool:
@@ -74,9 +79,10 @@ class Upstream:
         if "max_tokens" in body and "max_completion_tokens" in failure.message:
             self._output_field = "max_completion_tokens"
             return True
-        if "response_format" in body and _SCHEMA_REFUSAL.search(failure.message):
-            self.takes_schemas = False
-            return True
+        for fields, wording in _DISPENSABLE.items():
+            if fields[0] in body and re.search(wording, failure.message, re.IGNORECASE):
+                self._refused_fields.update(fields)
+                return True
         return False
 
     async def complete(

@@ -5,7 +5,7 @@ Names load on first use, so that reading a report does not load the runner's lib
 
 from typing import TYPE_CHECKING
 
-from fleetcast.capture.lazy import lazy_names
+from fleetcast.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fleetcast.fleet.trials.reading import read_trial
