@@ -23,7 +23,9 @@ def check_site(files: Files) -> tuple[formats.EvaluationData | None, list[Proble
     data = None
     problems = list(files.problems)
     try:
-        data = read_versioned(files, EVALUATION_DATA, formats.EvaluationData, formats.FORMAT)
+        data = read_versioned(
+            files, EVALUATION_DATA, formats.EvaluationData, formats.FORMAT, large=True
+        )
         problems += (Problem(EVALUATION_DATA, fault) for fault in _data_faults(data))
         manifest = read_versioned(files, CAPTURE_MANIFEST, formats.CaptureManifest, formats.FORMAT)
         problems += _check_manifest(files, manifest, data)

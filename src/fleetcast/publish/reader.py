@@ -52,13 +52,17 @@ def read_json(files: Files, name: str, shape: type[T]) -> T:
     return _decode(files.read(name), shape, name, "is malformed")
 
 
-def read_versioned(files: Files, name: str, shape: type[T], known: int) -> T:
-    found = read_json(files, name, _Versioned).format
+def read_versioned(
+    files: Files, name: str, shape: type[T], known: int, *, large: bool = False
+) -> T:
+    """A `large` file is decoded straight into `shape`, which must then have no untyped field."""
+    data = files.read(name)
+    found = _decode(data, _Versioned, name, "is malformed", large).format
     if found > known:
         raise InputError(f"{name}: has format {found}, which needs a newer fleetcast")
     if found < known:
         raise Unreadable(name, f"has the unknown format {found}")
-    return read_json(files, name, shape)
+    return _decode(data, shape, name, "is malformed", large)
 
 
 def read_lines(files: Files, name: str, shape: type[T]) -> list[T]:
@@ -100,9 +104,11 @@ def _decode_lines(data: bytes, shape: type[T], name: str) -> list[T]:
     ]
 
 
-def _decode(data: bytes, shape: type[T], name: str, complaint: str) -> T:
+def _decode(data: bytes, shape: type[T], name: str, complaint: str, direct: bool = False) -> T:
     try:
+        if direct:
+            return msgspec.json.decode(data, type=shape)
         # orjson bounds both nesting and integers, which msgspec's own decoder does not.
         return msgspec.convert(orjson.loads(data), shape)
-    except (orjson.JSONDecodeError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError) as error:
         raise Unreadable(name, f"{complaint}: {error}") from None
