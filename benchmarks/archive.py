@@ -21,7 +21,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from fleetcast.capture import save_cells
-from fleetcast.publish import archive_path, seal, verify
+from fleetcast.publish import seal, verify
+from fleetcast.publish.layout import archive_path
 
 
 def zip_and_hash(run, scratch):

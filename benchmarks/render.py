@@ -21,8 +21,9 @@ from pathlib import Path
 import ffmpeg
 
 from fleetcast.capture.cellfile import open_cells
-from fleetcast.render import Manifest, read_manifest, video
+from fleetcast.render import read_manifest, video
 from fleetcast.render.fonts import FontChain
+from fleetcast.render.manifest import Manifest
 from fleetcast.render.painter import Painter
 
 AGG = Path(__file__).resolve().parents[1] / ".venv-bench/bin/agg"

@@ -90,11 +90,12 @@ def test_every_key_of_a_campaign_file_is_documented():
     assert [key for key in keys if not re.search(rf"[`.\[\n]{key}[`\] ]", manual)] == []
 
 
-def test_the_public_names_exist():
+def test_the_public_names_exist_and_are_all_that_is_exported():
     table = re.findall(
         r"^\| `(fleetcast\.[\w.]+)` \| (.*?) \|", PAGES[ROOT / "docs/python.md"], re.MULTILINE
     )
     assert len(table) >= 8
     for module, names in table:
-        for name in re.findall(r"`(\w+)`", names):
-            assert hasattr(importlib.import_module(module), name)
+        listed, loaded = set(re.findall(r"`(\w+)`", names)), importlib.import_module(module)
+        assert all(hasattr(loaded, name) for name in listed), module
+        assert set(getattr(loaded, "__all__", listed)) == listed, module

@@ -7,7 +7,7 @@ from pyghostty import Terminal
 from pyghostty._ffi import ffi, lib
 from pyghostty.core import init_sized, read_buf
 
-from fleetcast.capture import Attr, Picture
+from fleetcast.capture.frames import Attr, Picture
 
 _ATTRS = {
     "bold": Attr.BOLD,

@@ -4,8 +4,10 @@ import zipfile
 
 import pytest
 
-from fleetcast.capture import Run, check_cells, read_frames, read_record, save_cells
+from fleetcast.capture import read_frames, read_record, save_cells
+from fleetcast.capture.cells import check_cells
 from fleetcast.capture.folder import CAST, CELLS, RECORD
+from fleetcast.capture.frames import Run
 from fleetcast.errors import InputError
 from tests.capture.casts import GREETING, cast_bytes, write_capture
 

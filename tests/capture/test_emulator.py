@@ -4,9 +4,9 @@ import tracemalloc
 
 import pytest
 
-from fleetcast.capture import Attr, Cursor, Run
 from fleetcast.capture.editing import EditingScreen
 from fleetcast.capture.emulator import Emulator
+from fleetcast.capture.frames import Attr, Cursor, Run
 from fleetcast.capture.pen import ansi_line
 from tests.capture.casts import picture_of
 from tests.shared_files import SHARED, needs_shared

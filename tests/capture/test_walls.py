@@ -1,8 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from fleetcast.capture import check_wall, read_frames, read_record, save_cells, screen_at, wall
+from fleetcast.capture import read_frames, read_record, save_cells, screen_at, wall
 from fleetcast.capture.folder import CELLS, write_record
+from fleetcast.capture.walls import check_wall
 from fleetcast.errors import InputError
 from tests.capture.casts import files_in, write_capture
 

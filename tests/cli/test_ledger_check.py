@@ -9,7 +9,8 @@ from click.testing import CliRunner
 from fleetcast.cli import main
 from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import canonical_json, sha256_file
-from fleetcast.evidence.ledger import completion, effects, selfcheck, summarise_check, views
+from fleetcast.evidence.ledger import completion, effects, selfcheck, views
+from fleetcast.evidence.ledger.check_result import summarise_check
 from fleetcast.evidence.ledger.reasons import Reason
 from fleetcast.evidence.ledger.state import State
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from fleetcast.cli import main
 from fleetcast.evidence.hashing import sha256_file
-from fleetcast.publish import write_checksums
+from fleetcast.publish.site_files import write_checksums
 from tests.publish.keys import allow, new_key
 from tests.runs import make_run
 

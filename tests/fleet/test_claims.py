@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from fleetcast.errors import InputError
-from fleetcast.evidence.ledger import Ledger, Refused, actions, check_export, export_ledger
+from fleetcast.evidence.ledger import Ledger, Refused, actions
+from fleetcast.evidence.ledger.export import check_export, export_ledger
 from fleetcast.fleet import run_fleet
 from fleetcast.fleet.claims import HOST, Imported, import_findings
 from fleetcast.fleet.records import Agent, Campaign, Finding, Output, Run

@@ -4,7 +4,7 @@ import pytest
 
 from fleetcast.fleet.checklist import load_checklist
 from fleetcast.fleet.example import FOLDER
-from fleetcast.fleet.sources import read_source
+from fleetcast.fleet.sources.reader import read_source
 
 CAMPAIGNS = tomllib.loads((FOLDER / "fleet.toml").read_text("utf-8"))["campaign"]
 KEY = tomllib.loads((FOLDER / "answer-key.toml").read_text("utf-8"))

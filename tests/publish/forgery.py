@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from fleetcast.evidence.bag import write_bag
 from fleetcast.evidence.hashing import canonical_json, sha256_hex
-from fleetcast.publish import archive_path, verify
+from fleetcast.publish import verify
+from fleetcast.publish.layout import archive_path
 
 
 class Forgery:

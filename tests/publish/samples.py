@@ -4,7 +4,9 @@ import json
 import shutil
 import sys
 
-from fleetcast.publish import archive_path, public_files, public_view, write_checksums
+from fleetcast.publish import public_view
+from fleetcast.publish.layout import archive_path
+from fleetcast.publish.site_files import public_files, write_checksums
 from tests.runs import campaign, checklist_campaign, make_run
 from tests.standin import Fail, Say, finding
 

@@ -16,7 +16,9 @@ from fleetcast.evidence.hashing import sha256_file
 from fleetcast.fleet import run_fleet
 from fleetcast.fleet.records import Reasoning
 from fleetcast.fleet.store import StoreFolder
-from fleetcast.publish import archive_path, archived_cells, public_view, seal, verify
+from fleetcast.publish import public_view, seal, verify
+from fleetcast.publish.layout import archive_path
+from fleetcast.publish.verified import archived_cells
 from tests.publish.forgery import assert_damage
 from tests.publish.keys import allow, new_key
 from tests.publish.samples import BRIEF, REASONING

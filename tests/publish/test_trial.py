@@ -8,7 +8,9 @@ import pytest
 from fleetcast.errors import FleetcastError, InputError
 from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.fleet.trials import read_trial
-from fleetcast.publish import archive_path, public_files, public_view, seal, verify
+from fleetcast.publish import public_view, seal, verify
+from fleetcast.publish.layout import archive_path
+from fleetcast.publish.site_files import public_files
 from fleetcast.publish.trial_regrading import archived_report, regrade
 from tests.fleet.trials.plans import GOOD_LINES, GRADER, GRADER_COMMAND, by_item, run, write_probe
 from tests.publish.forgery import Forgery, assert_damage

@@ -10,7 +10,9 @@ import pytest
 
 from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import readable_json, sha256_file
-from fleetcast.publish import archive_path, seal, verify, write_checksums
+from fleetcast.publish import seal, verify
+from fleetcast.publish.layout import archive_path
+from fleetcast.publish.site_files import write_checksums
 from fleetcast.render.executor import LocalExecutor
 from tests.publish.forgery import assert_damage
 from tests.publish.samples import build_site

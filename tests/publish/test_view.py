@@ -12,17 +12,12 @@ from fleetcast.errors import FleetcastError
 from fleetcast.evidence.hashing import canonical_json, sha256_file
 from fleetcast.fleet.claims import import_findings
 from fleetcast.fleet.status import read_status
-from fleetcast.publish import (
-    Scanner,
-    archive_path,
-    archived_cells,
-    private_strings,
-    public_files,
-    public_view,
-    seal,
-    verify,
-)
+from fleetcast.publish import public_view, seal, verify
+from fleetcast.publish.layout import archive_path
 from fleetcast.publish.pictures import capture_manifest
+from fleetcast.publish.privacy import Scanner, private_strings
+from fleetcast.publish.site_files import public_files
+from fleetcast.publish.verified import archived_cells
 from fleetcast.render import read_manifest
 from tests.publish import samples
 from tests.publish.forgery import Forgery, assert_damage

@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
-from fleetcast.render import Style, render_run
+from fleetcast.render import Style
 from fleetcast.render.executor import LocalExecutor
 from fleetcast.render.fonts import FontChain
+from fleetcast.render.rendering import render_run
 from tests.capture.casts import GREETING, write_capture
 
 NAMES = ("_fleet", "reef", "reef.agent-1")

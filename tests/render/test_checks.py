@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from fleetcast.evidence.hashing import sha256_file
-from fleetcast.render import CellsCheck, RenderCheck, check_many, check_render, render
+from fleetcast.render import render
+from fleetcast.render.checks import CellsCheck, RenderCheck, check_many, check_render
 from tests.capture.casts import GREETING, cast_bytes, write_cast
 from tests.render.renders import edit_manifest
 

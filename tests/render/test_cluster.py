@@ -9,8 +9,10 @@ import pytest
 
 from fleetcast.errors import InputError
 from fleetcast.publish import seal
-from fleetcast.render import RenderCheck, check_many, open_executor, render_run, rerender
+from fleetcast.render import open_executor, rerender
+from fleetcast.render.checks import RenderCheck, check_many
 from fleetcast.render.executor import Job
+from fleetcast.render.rendering import render_run
 from tests.capture.casts import files_in
 from tests.render.renders import IN_PROCESS, NAMES, OTHER_FONT, rendered_run, write_run
 from tests.runs import fleetcast, make_run

@@ -10,8 +10,9 @@ import pytest
 
 from fleetcast.capture import read_frames, wall
 from fleetcast.errors import InputError
-from fleetcast.render import Style, check_render, read_manifest, render, render_run, rerender
-from fleetcast.render.rendering import update_render
+from fleetcast.render import Style, read_manifest, render, rerender
+from fleetcast.render.checks import check_render
+from fleetcast.render.rendering import render_run, update_render
 from tests.capture.casts import GREETING, files_in, write_capture, write_cast
 from tests.capture.processes import FLEETCAST
 from tests.render.renders import IN_PROCESS, NAMES, OTHER_FONT, rendered_run, write_run

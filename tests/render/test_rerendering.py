@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 from fleetcast.errors import FleetcastError, InputError
-from fleetcast.render import Style, check_render, read_manifest, read_rerenders, render, rerender
+from fleetcast.render import Style, read_manifest, read_rerenders, render, rerender
 from fleetcast.render import video as video_module
+from fleetcast.render.checks import check_render
 from tests.capture.casts import files_in, write_capture, write_cast
 from tests.render.renders import IN_PROCESS, NAMES, OTHER_FONT, edit_manifest, rendered_run
 

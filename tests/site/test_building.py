@@ -9,7 +9,8 @@ from fleetcast.errors import FleetcastError, InputError
 from fleetcast.fleet import run_fleet
 from fleetcast.fleet.records import Life
 from fleetcast.fleet.store import open_store
-from fleetcast.publish import archive_path, seal, verify
+from fleetcast.publish import seal, verify
+from fleetcast.publish.layout import archive_path
 from fleetcast.site import build_into, build_site
 from tests.publish.samples import BRIEF, FALSE_QUOTE, REASONING, SERVER_WORDS, TRUE_QUOTE
 from tests.runs import campaign, fleetcast, make_run, rows, write_fleet

@@ -10,7 +10,7 @@ import pytest
 from fleetcast.evidence.hashing import sha256_file
 from fleetcast.fleet import read_status
 from fleetcast.fleet.records import Output
-from fleetcast.publish import archive_path
+from fleetcast.publish.layout import archive_path
 from fleetcast.site import build_site
 from tests.publish.samples import FALSE_QUOTE, TRUE_QUOTE
 from tests.runs import rows

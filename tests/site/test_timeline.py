@@ -5,7 +5,8 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from fleetcast.publish import archive_path, public_view
+from fleetcast.publish import public_view
+from fleetcast.publish.layout import archive_path
 from fleetcast.publish.timeline import levels
 from fleetcast.publish.view import Outage
 from fleetcast.site.edition import Edition

@@ -11,7 +11,8 @@ from fleetcast.cli._ledger_goals import discharge, goals, review
 from fleetcast.cli._ledger_shared import folder_option, show
 from fleetcast.errors import FleetcastError
 from fleetcast.evidence.hashing import canonical_json
-from fleetcast.evidence.ledger import Ledger, Refused, export, summarise_check
+from fleetcast.evidence.ledger import Ledger, Refused, export
+from fleetcast.evidence.ledger.check_result import summarise_check
 
 
 class _PrintsRefusals(click.Group):

@@ -10,7 +10,7 @@ from fleetcast.cli.site import site_options
 from fleetcast.cli.verify import echo_report
 
 if TYPE_CHECKING:
-    from fleetcast.site import Publication
+    from fleetcast.site.publishing import Publication
 
 
 @click.command("publish")

@@ -9,7 +9,7 @@ from fleetcast.cli._options import PATH
 from fleetcast.evidence.plaintext import one_line
 
 if TYPE_CHECKING:
-    from fleetcast.publish import Report
+    from fleetcast.publish.report import Report
 
 
 @click.command("verify")

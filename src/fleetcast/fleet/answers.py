@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from fleetcast.fleet.records import VERDICTS, Finding, Span, Verdict
-from fleetcast.fleet.sources import find_quote
+from fleetcast.fleet.sources.quotes import find_quote
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from fleetcast.evidence.hashing import canonical_json, sha256_hex
 from fleetcast.evidence.ledger import Ledger, actions
 from fleetcast.evidence.plaintext import one_line
 from fleetcast.fleet.records import Agent, Campaign, Output, Run, Span
-from fleetcast.fleet.sources import same_quote
+from fleetcast.fleet.sources.quotes import same_quote
 from fleetcast.fleet.store import StoreFolder, open_store
 
 HOST = "fleetcast"

@@ -9,7 +9,8 @@ from pathlib import Path
 from yarl import URL
 
 from fleetcast.errors import InputError
-from fleetcast.fleet.embedded import EmbeddedServer, ModelFile
+from fleetcast.fleet.embedded import EmbeddedServer
+from fleetcast.fleet.embedded.fetch import ModelFile
 from fleetcast.fleet.plan import Plan
 from fleetcast.fleet.relay.settings import Endpoint, RelaySettings
 from fleetcast.fleet.spec import FleetSpec

@@ -4,7 +4,7 @@ from fleetcast.errors import InputError
 from fleetcast.evidence.atomic import write_atomically
 from fleetcast.fleet.plan import Plan, PlannedCampaign, describe_source
 from fleetcast.fleet.records import Agent, Campaign, Entry, Life, Output, Request, Run, SourceFile
-from fleetcast.fleet.sources import read_source
+from fleetcast.fleet.sources.reader import read_source
 from fleetcast.fleet.store import Store, StoreFolder
 
 _REMEDY = "put it back, or run into a new folder"

@@ -17,7 +17,7 @@ from fleetcast.fleet.agents.user_tools import BUILT_IN_NAMES, load_user_tools
 from fleetcast.fleet.checklist import load_checklist
 from fleetcast.fleet.records import Agent, AgentKind, Campaign, SourceFile
 from fleetcast.fleet.relay.settings import checked_url
-from fleetcast.fleet.sources import Source, read_source
+from fleetcast.fleet.sources.reader import Source, read_source
 from fleetcast.fleet.spec import CampaignSpec, FleetSpec, read_toml
 from fleetcast.fleet.textfile import read_table, read_text
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from fleetcast.errors import InputError, Stopped
 from fleetcast.fleet.agents.briefing import Briefing, NoRoom, output_tokens
 from fleetcast.fleet.agents.workplace import find_program
-from fleetcast.fleet.embedded import ModelFile, fetch_model
+from fleetcast.fleet.embedded import fetch_model
+from fleetcast.fleet.embedded.fetch import ModelFile
 from fleetcast.fleet.endpoints import refuse_unreachable, secret_variables, serving
 from fleetcast.fleet.lives import run_until_signalled
 from fleetcast.fleet.plan import Plan, PlannedCampaign, load_plan
@@ -20,7 +21,7 @@ from fleetcast.fleet.relay.health import advice
 from fleetcast.fleet.relay.prober import probe
 from fleetcast.fleet.relay.prompt import BYTES_PER_TOKEN, estimate_tokens
 from fleetcast.fleet.relay.upstream import Upstream
-from fleetcast.fleet.sources import read_source
+from fleetcast.fleet.sources.reader import read_source
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import aiohttp
 from fleetcast.errors import InputError, Stopped
 from fleetcast.fleet.agents.team import Fleet
 from fleetcast.fleet.campaigning import open_account, run_campaign, together
-from fleetcast.fleet.embedded import ModelFile, fetch_model
+from fleetcast.fleet.embedded import fetch_model
+from fleetcast.fleet.embedded.fetch import ModelFile
 from fleetcast.fleet.endpoints import (
     refuse_unreachable,
     remote_endpoints,

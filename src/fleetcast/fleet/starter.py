@@ -11,7 +11,7 @@ from fleetcast.errors import InputError
 from fleetcast.evidence.atomic import write_atomically
 from fleetcast.fleet import example
 from fleetcast.fleet.plan import slug
-from fleetcast.fleet.sources import read_source
+from fleetcast.fleet.sources.reader import read_source
 
 _HEAD = """\
 # Paths are relative to this file. `fleetcast check` says what would run.

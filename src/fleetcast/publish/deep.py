@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fleetcast import __version__
-from fleetcast.capture import check_cells, check_wall
+from fleetcast.capture.cells import check_cells
 from fleetcast.capture.folder import CAST, CELLS, RECORD, CaptureRecord
+from fleetcast.capture.walls import check_wall
 from fleetcast.errors import InputError
 from fleetcast.evidence.bag_files import Files, Unreadable
 from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.evidence.problems import Problem
 from fleetcast.fleet.records import Life, SourceFile
-from fleetcast.fleet.sources import read_source
+from fleetcast.fleet.sources.reader import read_source
 from fleetcast.publish import layout
 from fleetcast.publish.reader import read_json
 from fleetcast.render.checks import CellsCheck, check_many

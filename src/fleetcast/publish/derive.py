@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from fleetcast.evidence.ledger import CheckSummary, Summary
+from fleetcast.evidence.ledger.check_result import CheckSummary
+from fleetcast.evidence.ledger.views import Summary
 from fleetcast.fleet import records
 from fleetcast.publish import layout, view
 from fleetcast.publish.reader import Team

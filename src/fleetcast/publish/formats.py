@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from fleetcast.evidence.ledger import CheckSummary, Summary
+from fleetcast.evidence.ledger.check_result import CheckSummary
+from fleetcast.evidence.ledger.views import Summary
 from fleetcast.fleet.records import AgentState
 from fleetcast.fleet.status import Status
 from fleetcast.fleet.trials.report import Trial

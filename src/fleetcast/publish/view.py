@@ -12,7 +12,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fleetcast.evidence.ledger import CheckSummary, Summary
+from fleetcast.evidence.ledger.check_result import CheckSummary
+from fleetcast.evidence.ledger.views import Summary
 from fleetcast.fleet.records import (
     AgentKind,
     AgentState,

@@ -9,20 +9,16 @@ from msgspec import Struct
 from fleetcast.errors import FleetcastError, InputError
 from fleetcast.evidence.atomic import replacing_folder
 from fleetcast.evidence.hashing import sha256_file
-from fleetcast.publish import (
-    PublicView,
-    Scanner,
-    archive_path,
-    archived_cells,
-    private_strings,
-    public_files,
-    public_view,
-    write_checksums,
-)
+from fleetcast.publish import public_view
 from fleetcast.publish.formats import media_path
+from fleetcast.publish.layout import archive_path
+from fleetcast.publish.privacy import Scanner, private_strings
 from fleetcast.publish.renders import current_renders
-from fleetcast.render import Summary, read_rerenders
-from fleetcast.render.manifest import MANIFEST, PNG, VIDEO
+from fleetcast.publish.site_files import public_files, write_checksums
+from fleetcast.publish.verified import archived_cells
+from fleetcast.publish.view import PublicView
+from fleetcast.render import read_rerenders
+from fleetcast.render.manifest import MANIFEST, PNG, VIDEO, Summary
 from fleetcast.site import previous
 from fleetcast.site.edition import Edition
 from fleetcast.site.pages import render_pages

@@ -6,8 +6,7 @@ from graphlib import TopologicalSorter
 
 from msgspec import Struct
 
-from fleetcast.evidence.ledger import Summary
-from fleetcast.evidence.ledger.views import ClaimView, GoalView
+from fleetcast.evidence.ledger.views import ClaimView, GoalView, Summary
 
 CLAIMS_PER_PAGE = 400
 NODE_WIDTH, NODE_HEIGHT = 150, 44

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from fleetcast.fleet.records import FLEET_CAPTURE
 from fleetcast.fleet.trials.report import Grade
 from fleetcast.publish.view import Agent, Campaign, Life, PublicView
-from fleetcast.render import Rerender, Summary
+from fleetcast.render.history import Rerender
+from fleetcast.render.manifest import Summary
 from fleetcast.site.replay import Replay
 from fleetcast.site.supplied import Supplied
 

@@ -11,10 +11,12 @@ import msgspec
 from fleetcast.errors import InputError
 from fleetcast.evidence.atomic import recover_folder
 from fleetcast.fleet.records import Life
-from fleetcast.publish import Report, archive_path, layout
+from fleetcast.publish import layout
 from fleetcast.publish.check_run import compare_store
 from fleetcast.publish.formats import CHECKSUMS, EVALUATION_DATA
+from fleetcast.publish.layout import archive_path
 from fleetcast.publish.reader import open_zip, read_json, read_lines
+from fleetcast.publish.report import Report
 from fleetcast.site.supplied import Supplied, read_kept
 
 _AFTER_HASH = len("0" * 64 + "  ")

@@ -10,9 +10,13 @@ from fleetcast.capture import read_record, wall
 from fleetcast.errors import InputError
 from fleetcast.fleet.records import Agent
 from fleetcast.fleet.store import StoreFolder, open_store
-from fleetcast.publish import PublicView, Report, Seal, public_view, seal, verify
+from fleetcast.publish import public_view, seal, verify
 from fleetcast.publish.export import capture_folders
-from fleetcast.render import Style, render_run
+from fleetcast.publish.report import Report
+from fleetcast.publish.sealing import Seal
+from fleetcast.publish.view import PublicView
+from fleetcast.render import Style
+from fleetcast.render.rendering import render_run
 from fleetcast.site import previous
 from fleetcast.site.building import Site, build_into, replace_site
 from fleetcast.site.edition import WALL, capture_titles, lives_by_campaign, most_slots

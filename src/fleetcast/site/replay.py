@@ -9,7 +9,7 @@ from fleetcast.capture.cellfile import StoredFrame, open_cells
 from fleetcast.capture.frames import Row
 from fleetcast.publish.verified import Cells
 from fleetcast.publish.view import Capture
-from fleetcast.render import Summary
+from fleetcast.render.manifest import Summary
 from fleetcast.render.themes import AUTO, Palette
 from fleetcast.site.writer import Writer
 

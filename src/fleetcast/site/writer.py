@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from fleetcast.errors import FleetcastError
-from fleetcast.publish import Scanner
+from fleetcast.publish.privacy import Scanner
 from fleetcast.site.servers import EXAMPLES_HTML
 
 _EXAMPLES = EXAMPLES_HTML.encode()

@@ -5,13 +5,8 @@ import pytest
 
 from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import canonical_json
-from fleetcast.evidence.ledger import (
-    Ledger,
-    actions,
-    check_export,
-    export_ledger,
-    summarise_export,
-)
+from fleetcast.evidence.ledger import Ledger, actions
+from fleetcast.evidence.ledger.export import check_export, export_ledger, summarise_export
 from tests.evidence.ledger.seeds import ARTIFACT, COUNTS, do, nominate
 
 EVENTS, STORED = "events.jsonl", f"artifacts/{ARTIFACT}"

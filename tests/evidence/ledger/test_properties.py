@@ -6,14 +6,8 @@ from typing import get_args
 
 import msgspec
 
-from fleetcast.evidence.ledger import (
-    Ledger,
-    Refused,
-    actions,
-    check_export,
-    export_ledger,
-    summarise_export,
-)
+from fleetcast.evidence.ledger import Ledger, Refused, actions
+from fleetcast.evidence.ledger.export import check_export, export_ledger, summarise_export
 from fleetcast.evidence.ledger.reasons import Code
 from tests.evidence.ledger import random_actions
 from tests.evidence.ledger.naive_model import NaiveLedger

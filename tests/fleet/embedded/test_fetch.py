@@ -8,7 +8,8 @@ import pytest
 
 from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import sha256_hex
-from fleetcast.fleet.embedded import ModelFile, fetch_model
+from fleetcast.fleet.embedded import fetch_model
+from fleetcast.fleet.embedded.fetch import ModelFile
 
 WEIGHTS = b"GGUF and some weights"
 COMMIT = "c0ffee00" * 5

@@ -1,4 +1,4 @@
-from fleetcast.fleet.sources import read_source
+from fleetcast.fleet.sources.reader import read_source
 
 ARTICLE = """<?xml version="1.0" encoding="ISO-8859-1"?>
 <!DOCTYPE article PUBLIC "-//NLM//DTD JATS v1.1//EN" "absent.dtd" [

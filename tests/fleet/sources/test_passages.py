@@ -4,7 +4,8 @@ import re
 import pytest
 
 from fleetcast.fleet.checklist import load_checklist
-from fleetcast.fleet.sources import PassageIndex, read_source
+from fleetcast.fleet.sources.passages import PassageIndex
+from fleetcast.fleet.sources.reader import read_source
 from tests.shared_files import SHARED, needs_shared
 
 FILLER = "The tide came over the mud and went away again. " * 40

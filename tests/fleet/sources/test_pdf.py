@@ -3,7 +3,9 @@ import re
 import pytest
 
 from fleetcast.errors import InputError
-from fleetcast.fleet.sources import find_quote, read_source, sentences
+from fleetcast.fleet.sources.quotes import find_quote
+from fleetcast.fleet.sources.reader import read_source
+from fleetcast.fleet.sources.splitting import sentences
 from tests.shared_files import SHARED, needs_shared
 
 

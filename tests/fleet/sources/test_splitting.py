@@ -1,6 +1,6 @@
 import pytest
 
-from fleetcast.fleet.sources import sentences
+from fleetcast.fleet.sources.splitting import sentences
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from fleetcast.fleet.checklist import load_checklist
 from fleetcast.fleet.records import VERDICTS, Agent, Campaign, Span
 from fleetcast.fleet.relay.prompt import BYTES_PER_TOKEN, TOKENS_PER_MESSAGE
 from fleetcast.fleet.relay.replies import Json
-from fleetcast.fleet.sources import Passage, PassageIndex, sentences
+from fleetcast.fleet.sources.passages import Passage, PassageIndex
+from fleetcast.fleet.sources.splitting import sentences
 from fleetcast.fleet.spec import CampaignSpec, ModelSpec
 
 ROLE = (

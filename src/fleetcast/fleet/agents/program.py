@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fleetcast.capture import CaptureRecord, record
+from fleetcast.capture import record
+from fleetcast.capture.folder import CaptureRecord
 from fleetcast.errors import InputError, Stopped
 from fleetcast.evidence.masking import Masker
 from fleetcast.fleet.agents.briefing import output_tokens

@@ -20,7 +20,7 @@ from fleetcast.fleet.agents.user_tools import Check, Tool, declare, load_user_to
 from fleetcast.fleet.answers import FINISH_TOOL, finding_schema
 from fleetcast.fleet.records import Blob
 from fleetcast.fleet.relay.replies import Json
-from fleetcast.fleet.sources import find_quote
+from fleetcast.fleet.sources.quotes import find_quote
 
 PREVIEW_BYTES = 2000
 TOOL_SECONDS = 60

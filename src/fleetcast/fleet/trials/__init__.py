@@ -9,9 +9,8 @@ from fleetcast.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fleetcast.fleet.trials.reading import read_trial
-    from fleetcast.fleet.trials.report import Trial
     from fleetcast.fleet.trials.running import run_trial
 else:
-    __getattr__ = lazy_names(__name__, reading="read_trial", report="Trial", running="run_trial")
+    __getattr__ = lazy_names(__name__, reading="read_trial", running="run_trial")
 
-__all__ = ["Trial", "read_trial", "run_trial"]
+__all__ = ["read_trial", "run_trial"]

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from fleetcast.errors import InputError
 from fleetcast.evidence.hashing import sha256_hex
-from fleetcast.fleet.embedded import ModelFile, fetch_model
+from fleetcast.fleet.embedded import fetch_model
+from fleetcast.fleet.embedded.fetch import ModelFile
 from fleetcast.fleet.plan import Plan, PlannedCampaign, make_plan
 from fleetcast.fleet.preflight import check_programs
 from fleetcast.fleet.records import VERDICTS

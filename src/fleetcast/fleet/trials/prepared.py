@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from fleetcast.evidence.hashing import readable_json, sha256_hex
-from fleetcast.fleet.embedded import ModelFile
+from fleetcast.fleet.embedded.fetch import ModelFile
 from fleetcast.fleet.plan import Plan
 from fleetcast.fleet.spec import ModelSpec
 from fleetcast.fleet.trials.frozen import FrozenPlan
