@@ -3,7 +3,6 @@
 A name is only ever looked up in the listing, so no name can lead outside, and nothing is unpacked.
 """
 
-import hashlib
 import os
 import stat
 import unicodedata
@@ -12,11 +11,10 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from fleetcast.evidence.hashing import sha256_hex
+from fleetcast.evidence.hashing import sha256_hex, sha256_stream
 from fleetcast.evidence.problems import Problem
 
 MAX_FILES = 2_000_000
@@ -150,11 +148,6 @@ class FolderFiles(Files):
 
     def _open(self, name: str) -> BinaryIO:
         return Path(self._paths[name]).open("rb")
-
-
-def sha256_stream(stream: BinaryIO) -> str:
-    """Of all that is left to read."""
-    return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
 
 
 def _check_limits(label: str, files: int, size: int) -> None:

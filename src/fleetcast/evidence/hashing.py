@@ -1,7 +1,9 @@
 """SHA-256 and the one JSON form that is hashed."""
 
 import hashlib
+from io import BufferedIOBase
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import msgspec
 import orjson
@@ -11,9 +13,18 @@ def sha256_hex(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def sha256_stream(stream: BinaryIO) -> str:
+    """Of all that is left to read."""
+    return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
+
+
 def sha256_file(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256_stream(file)
+
+
+def sha256_json(value: object) -> str:
+    return sha256_hex(canonical_json(value))
 
 
 def canonical_json(value: object) -> bytes:

@@ -1,4 +1,4 @@
-"""Makes text from users and models safe to print in a terminal."""
+"""Text for people. What comes from users and models is made safe to print in a terminal."""
 
 import re
 
@@ -12,3 +12,8 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def counted(number: int, noun: str) -> str:
+    """Stored notes and trial reports hold this wording, so it must not change."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -10,8 +10,8 @@ import msgspec
 import orjson
 
 from fleetcast.errors import InputError
-from fleetcast.evidence.bag_files import Files, Unreadable, ZipFiles, sha256_stream
-from fleetcast.evidence.hashing import sha256_hex
+from fleetcast.evidence.bag_files import Files, Unreadable, ZipFiles
+from fleetcast.evidence.hashing import sha256_hex, sha256_stream
 from fleetcast.fleet.records import Agent, Blob, Campaign, Event, Output, Request
 from fleetcast.publish import layout
 

@@ -14,8 +14,8 @@ from fleetcast.capture import read_record, save_cells, wall
 from fleetcast.errors import FleetcastError, InputError
 from fleetcast.evidence import bag
 from fleetcast.evidence.atomic import replacing_file, write_atomically
-from fleetcast.evidence.bag_files import Unreadable, ZipFiles, sha256_stream
-from fleetcast.evidence.hashing import sha256_file
+from fleetcast.evidence.bag_files import Unreadable, ZipFiles
+from fleetcast.evidence.hashing import sha256_file, sha256_stream
 from fleetcast.evidence.signing import BadSignature, check_signature, sign
 from fleetcast.fleet.records import Life, Run
 from fleetcast.fleet.store import Store, StoreFolder, open_store

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from fleetcast.evidence.hashing import sha256_json
 from fleetcast.evidence.problems import Problem
 from fleetcast.fleet.records import Life
 from fleetcast.fleet.trials import frozen
 from fleetcast.fleet.trials.evidence import CellRecords, Evidence
-from fleetcast.fleet.trials.frozen import Cell, FrozenPlan, ProbeDesign, hash_of
+from fleetcast.fleet.trials.frozen import Cell, FrozenPlan, ProbeDesign
 from fleetcast.fleet.trials.grading import grade_cell, mark_by_key, recorded_marks
 from fleetcast.fleet.trials.probe_report import judge_reply
 from fleetcast.publish import layout
@@ -76,7 +77,7 @@ def _setting_faults(
 def _probe_faults(design: ProbeDesign, records: CellRecords) -> Iterator[str]:
     for agent in records.agents:
         requests = [request for request in records.requests if request.agent == agent.id]
-        prompt = hash_of({"role": "user", "content": design.prompts.get(agent.id)})
+        prompt = sha256_json({"role": "user", "content": design.prompts.get(agent.id)})
         if sum(request.reply is not None for request in requests) > design.limits.actions:
             yield f"{agent.id} gave more replies than limits.actions allows"
         for request in requests:

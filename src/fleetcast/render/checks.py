@@ -1,6 +1,5 @@
 """Checks a render against its manifest and its cells. Problems name files within the folder."""
 
-import hashlib
 import io
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -12,6 +11,7 @@ from fleetcast.capture.cellfile import open_cells
 from fleetcast.capture.cells import check_cells
 from fleetcast.capture.folder import CELLS
 from fleetcast.errors import InputError
+from fleetcast.evidence.hashing import sha256_stream
 from fleetcast.evidence.problems import Problem
 from fleetcast.render import folders
 from fleetcast.render.executor import Executor, Job, run_jobs
@@ -51,7 +51,7 @@ def check_render(folder: Path, *, deep: bool, cells: BinaryIO | None = None) -> 
             if not folders.cells_of(folder).is_file():
                 return [*problems, Problem(CELLS, "is missing")]
             cells = opened.enter_context(folders.cells_of(folder).open("rb"))
-        if hashlib.file_digest(cells, "sha256").hexdigest() != manifest.cells_file_sha256:  # type: ignore[call-overload]
+        if sha256_stream(cells) != manifest.cells_file_sha256:
             return [*problems, Problem(MANIFEST, "the render was made from other cells")]
         try:
             cells.seek(0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from fleetcast.evidence.hashing import canonical_json, sha256_hex
+from fleetcast.evidence.hashing import sha256_json
 from fleetcast.evidence.ledger.reasons import Reason
 from fleetcast.evidence.ledger.state import Candidate, Goal, GoalState, State
 
@@ -27,7 +27,7 @@ def candidate_of(state: State, goal: Goal) -> Candidate:
         },
         "artifacts": {sha256: state.artifacts[sha256].role for sha256 in artifacts},
     }
-    return Candidate(sha256_hex(canonical_json(content)), frozenset(claims), artifacts)
+    return Candidate(sha256_json(content), frozenset(claims), artifacts)
 
 
 def blockers(state: State, goal: Goal) -> Iterator[Reason]:

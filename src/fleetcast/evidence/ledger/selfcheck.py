@@ -16,7 +16,13 @@ import orjson
 from fleetcast import __version__
 from fleetcast.errors import InputError
 from fleetcast.evidence.atomic import write_atomically
-from fleetcast.evidence.hashing import canonical_json, readable_json, sha256_file, sha256_hex
+from fleetcast.evidence.hashing import (
+    canonical_json,
+    readable_json,
+    sha256_file,
+    sha256_hex,
+    sha256_json,
+)
 from fleetcast.evidence.ledger import check_result, history
 from fleetcast.evidence.ledger.actions import DEFAULT_ROLES
 from fleetcast.evidence.ledger.check_result import Check, CheckResult, Command
@@ -76,7 +82,7 @@ def run_checks(out: Path) -> bytes:
             "python": platform.python_version(),
             "sqlite": sqlite3.sqlite_version,
         },
-        hashes={name: sha256_hex(canonical_json(s)) for name, s in scenario.snapshots.items()}
+        hashes={name: sha256_json(s) for name, s in scenario.snapshots.items()}
         | {"artifact": _ARTIFACT, "ledger_source": _source_hash()},
     )
     content = readable_json(result)
@@ -196,7 +202,7 @@ def _standings(context: Any) -> dict[str, str]:
 def _source_hash() -> str:
     """Tells apart two builds of the rules that carry the same version."""
     files = Path(__file__).parent.glob("*.py")
-    return sha256_hex(canonical_json({file.name: sha256_file(file) for file in files}))
+    return sha256_json({file.name: sha256_file(file) for file in files})
 
 
 def _refuse_to_overwrite(path: Path) -> None:

@@ -16,7 +16,3 @@ class Document:
 
 def heading(level: int, words: str) -> str:
     return f"{'#' * min(level, 6)} {words}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from fleetcast.fleet.sources.document import Document, Unreadable, counted, heading
+from fleetcast.evidence.plaintext import counted
+from fleetcast.fleet.sources.document import Document, Unreadable, heading
 
 # Elements that stand apart from running text even where they are written inside a paragraph.
 _BLOCKS = {

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from fleetcast.fleet.sources.document import Document, Unreadable, counted, heading
+from fleetcast.evidence.plaintext import counted
+from fleetcast.fleet.sources.document import Document, Unreadable, heading
 from fleetcast.fleet.sources.pdf_lines import LINE_END_HYPHEN, Line, read_pages
 from fleetcast.fleet.sources.quotes import LIGATURES
 

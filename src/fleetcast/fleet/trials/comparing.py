@@ -6,6 +6,7 @@ from statistics import fmean
 
 from msgspec.structs import asdict
 
+from fleetcast.evidence.plaintext import counted
 from fleetcast.fleet.trials.evidence import Evidence
 from fleetcast.fleet.trials.frozen import Design
 from fleetcast.fleet.trials.measuring import Block, differences, measure_cell, measure_variant
@@ -61,7 +62,7 @@ def conclude(comparison: Comparison) -> str:
     if not supported:
         return "The sample supports no difference from the baseline, nor that there is none."
     return (
-        f"The sample supports {supported} of {_count(len(tests), 'tested difference')} "
+        f"The sample supports {supported} of {counted(len(tests), 'tested difference')} "
         "from the baseline."
     )
 
@@ -74,7 +75,7 @@ def describe_method(design: Design, variants: int) -> str:
     }[design.unit]
     return (
         f"Two-sided paired permutation test at {design.alpha:g}, with Holm's correction for "
-        f"{_count(tests, 'test')}. {unit}. Supporting any difference takes at least "
+        f"{counted(tests, 'test')}. {unit}. Supporting any difference takes at least "
         f"{fewest_units(design.alpha, tests)} {design.unit}s."
     )
 
@@ -120,7 +121,7 @@ def _by_unit(blocks: dict[Block, float], design: Design) -> list[float]:
 
 def _direction(change: float, tasks: int, design: Design) -> str:
     scope = "across {}" if design.unit == "task" else "on the trial's {} only"
-    return f"{'higher' if change > 0 else 'lower'} {scope.format(_count(tasks, 'task'))}"
+    return f"{'higher' if change > 0 else 'lower'} {scope.format(counted(tasks, 'task'))}"
 
 
 def _doubt(units: int, design: Design, tests: int) -> str:
@@ -130,11 +131,11 @@ def _doubt(units: int, design: Design, tests: int) -> str:
 
 
 def _basis(test: Test, measure: Measure, design: Design, blocks: int) -> str:
-    parts = [_count(test.units, design.unit)]
+    parts = [counted(test.units, design.unit)]
     if test.units:
         parts.append(f"adjusted p {'=' if test.exact else 'about'} {test.adjusted_p:.2g}")
     if measure.pairs < blocks:
-        parts.append(f"{blocks - measure.pairs} of {_count(blocks, 'block')} left out as unknown")
+        parts.append(f"{blocks - measure.pairs} of {counted(blocks, 'block')} left out as unknown")
     return ", ".join(parts)
 
 
@@ -148,7 +149,3 @@ def _constant_score(evidence: Evidence) -> float | None:
         for verdict, count in verdicts.items():
             shares[verdict] = shares.get(verdict, 0) + count / len(task.items)
     return round(max(shares.values()) / len(evidence.plan.tasks), 9)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fleetcast.errors import InputError
-from fleetcast.fleet.trials.frozen import Variant, hash_of
+from fleetcast.evidence.hashing import sha256_json
+from fleetcast.fleet.trials.frozen import Variant
 from fleetcast.fleet.trials.plan_file import ConfirmsSpec
 from fleetcast.fleet.trials.reading import read_evidence
 from fleetcast.fleet.trials.report import Screening
@@ -40,4 +41,4 @@ def screening_of(
 
 def _essence(variant: Variant) -> str:
     model = {key: value for key, value in variant.model.items() if key not in _CONNECTION}
-    return hash_of([variant.identity, model, variant.campaign])
+    return sha256_json([variant.identity, model, variant.campaign])

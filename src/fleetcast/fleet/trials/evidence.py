@@ -3,15 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from fleetcast.evidence.hashing import sha256_json
 from fleetcast.fleet.records import Agent, Campaign, Entry, Event, Output, Request
 from fleetcast.fleet.relay.failures import Cause
-from fleetcast.fleet.trials.frozen import (
-    AnswerKey,
-    CellGrades,
-    FrozenPlan,
-    Registration,
-    hash_of,
-)
+from fleetcast.fleet.trials.frozen import AnswerKey, CellGrades, FrozenPlan, Registration
 
 # Failures of the service say nothing about the variant. These three are its own doing.
 _SERVICE_FAILURES = set(Cause) - {Cause.REFUSED, Cause.CONTEXT_OVERFLOW, Cause.BUDGET}
@@ -69,4 +64,4 @@ class Evidence:
 def inputs_sha256(campaign: Campaign, agents: Iterable[Agent]) -> str:
     sources = [[source.sha256, source.text_sha256] for source in campaign.sources]
     roster = [[agent.id, agent.question, agent.form, agent.kind] for agent in agents]
-    return hash_of([campaign.brief, campaign.design, sources, roster])
+    return sha256_json([campaign.brief, campaign.design, sources, roster])

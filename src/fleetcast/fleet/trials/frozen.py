@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from fleetcast.evidence.hashing import canonical_json, sha256_hex
 from fleetcast.fleet.records import Verdict
 from fleetcast.fleet.relay.budget import Budget
 from fleetcast.fleet.store import StoreFolder
@@ -120,7 +119,3 @@ class CellGrades(Struct, kw_only=True):
     changed_inputs: list[str]  # Agents whose input files were found altered when the cell ended.
     grader_failed: bool = False
     grades: dict[str, Grade]
-
-
-def hash_of(value: object) -> str:
-    return sha256_hex(canonical_json(value))

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from fleetcast.evidence.hashing import sha256_hex
+from fleetcast.evidence.hashing import sha256_hex, sha256_json
 from fleetcast.fleet.records import Output
 from fleetcast.fleet.trials.evidence import CellRecords, inputs_sha256
-from fleetcast.fleet.trials.frozen import FORMAT, AnswerKey, Cell, CellGrades, hash_of
+from fleetcast.fleet.trials.frozen import FORMAT, AnswerKey, Cell, CellGrades
 from fleetcast.fleet.trials.report import Grade
 
 Marks = Mapping[str, bool | None]  # By agent. None where the grader could not tell.
@@ -53,7 +53,7 @@ def grade_cell(
         else:
             grades[agent.id] = "correct" if mark else "wrong"
     return CellGrades(
-        answers_sha256=hash_of(submission(cell, records)),
+        answers_sha256=sha256_json(submission(cell, records)),
         changed_inputs=sorted(changed_inputs),
         grader_failed=marks is None,
         grades=grades,

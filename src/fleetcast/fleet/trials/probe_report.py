@@ -4,11 +4,11 @@ from collections import Counter
 
 from msgspec.structs import asdict
 
-from fleetcast.evidence.hashing import sha256_hex
+from fleetcast.evidence.hashing import sha256_hex, sha256_json
 from fleetcast.fleet.records import Agent, Request
 from fleetcast.fleet.trials.contract import first_fault
 from fleetcast.fleet.trials.evidence import Evidence
-from fleetcast.fleet.trials.frozen import ProbeDesign, hash_of
+from fleetcast.fleet.trials.frozen import ProbeDesign
 from fleetcast.fleet.trials.report import (
     RESULT_LABELS,
     Attempt,
@@ -35,7 +35,7 @@ def report_probe(evidence: Evidence, design: ProbeDesign) -> FormatProbe:
         model=evidence.plan.variant(cell).identity,
         seed=cell.seed,
         prompt_version=design.prompt_version,
-        prompt_sha256=hash_of(design.prompts),
+        prompt_sha256=sha256_json(design.prompts),
         limits=asdict(design.limits),
         counts={result: counts[result] for result in RESULT_LABELS},
         items=items,
