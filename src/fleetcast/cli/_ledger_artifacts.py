@@ -5,7 +5,8 @@ from typing import BinaryIO
 
 import click
 
-from fleetcast.cli._ledger_shared import artifact_hash, by_option, folder_option, record, show
+from fleetcast.cli._ledger_shared import artifact_hash, by_option, folder_option, record
+from fleetcast.cli._printing import say_json
 from fleetcast.evidence.ledger import Ledger, actions
 from fleetcast.evidence.ledger.workspace import LARGEST_ARTIFACT
 
@@ -36,7 +37,7 @@ def import_(file: BinaryIO, role: str, by: str, folder: Path) -> None:
     """
     data = file.read(LARGEST_ARTIFACT + 1)
     with Ledger(folder, create=True) as ledger:
-        show({"artifact": ledger.import_artifact(data, role, by=by)})
+        say_json({"artifact": ledger.import_artifact(data, role, by=by)})
 
 
 @artifacts.command("assert")

@@ -1,12 +1,13 @@
-"""Options and output that the ledger's commands share."""
+"""Options and steps that the ledger's commands share."""
 
 from pathlib import Path
 
 import click
 
 from fleetcast.cli._options import PATH
+from fleetcast.cli._printing import say_json
 from fleetcast.errors import InputError
-from fleetcast.evidence.hashing import readable_json, sha256_file
+from fleetcast.evidence.hashing import sha256_file
 from fleetcast.evidence.ledger import Ledger, actions
 
 folder_option = click.option(
@@ -31,10 +32,6 @@ def artifact_hash(value: str) -> str:
     return sha256_file(Path(value))
 
 
-def show(value: object) -> None:
-    click.echo(readable_json(value), nl=False)
-
-
 def record(folder: Path, action: actions.Action, by: str, *, create: bool = False) -> None:
     with Ledger(folder, create=create) as ledger:
-        show(ledger.record(action, by=by))
+        say_json(ledger.record(action, by=by))

@@ -1,24 +1,42 @@
-"""What several commands share."""
+"""Options and value types that several commands share."""
 
-import os
-import sys
+import math
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
-from fleetcast.evidence.plaintext import printable
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 PATH = click.Path(path_type=Path)
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+sign_option = click.option(
+    "--sign",
+    "sign_key",
+    type=PATH,
+    metavar="KEY",
+    help="Sign the archive with this SSH key: a private key, or the .pub of one in ssh-agent.",
+)
 
-def say(text: str) -> None:
-    """A result, on standard output."""
-    click.echo(printable(text))
+
+class Seconds(click.FloatRange):
+    name = "seconds"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seconds = super().convert(value, param, ctx)
+        if not math.isfinite(seconds):
+            self.fail(f"{value} is not a number of seconds.", param, ctx)
+        return seconds
 
 
-def tell(text: str) -> None:
-    """Progress, on standard error. The work goes on if nobody is left to read it."""
-    try:
-        click.echo(printable(text), err=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+def option_group(*options: _Decorator) -> _Decorator:
+    """One decorator for all of `options`, which the help lists in the order given."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate

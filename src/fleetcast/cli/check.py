@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from fleetcast.cli._options import PATH, say
+from fleetcast.cli._options import PATH
+from fleetcast.cli._printing import say
 
 
 @click.command()
@@ -17,7 +18,7 @@ def command(file: Path, offline: bool) -> None:
     Example:
       fleetcast check audits/fleet.toml
     """
-    from fleetcast.cli._describe import describe_preflight
+    from fleetcast.cli._run_text import describe_preflight
     from fleetcast.fleet.preflight import check_file
 
     say(describe_preflight(check_file(file, offline=offline)))

@@ -1,6 +1,6 @@
 import click
 
-from fleetcast.cli._options import say
+from fleetcast.cli._printing import say
 
 
 @click.command()

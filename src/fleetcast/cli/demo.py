@@ -1,10 +1,9 @@
-"""`fleetcast demo`."""
-
 from pathlib import Path
 
 import click
 
-from fleetcast.cli._options import PATH, tell
+from fleetcast.cli._options import PATH
+from fleetcast.cli._printing import tell
 from fleetcast.cli.publish import echo_publication
 
 
@@ -27,8 +26,8 @@ def command(out: Path) -> None:
     Example:
       fleetcast demo --out runs/demo
     """
-    from fleetcast.cli._describe import describe_status
-    from fleetcast.cli._running import progress_of
+    from fleetcast.cli._progress import progress_of
+    from fleetcast.cli._run_text import describe_status
     from fleetcast.fleet import example, run_fleet
     from fleetcast.site import publish
 

@@ -1,5 +1,3 @@
-"""`fleetcast ledger`."""
-
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +6,8 @@ import click
 from fleetcast.cli._ledger_artifacts import artifacts
 from fleetcast.cli._ledger_claims import claims
 from fleetcast.cli._ledger_goals import discharge, goals, review
-from fleetcast.cli._ledger_shared import folder_option, show
+from fleetcast.cli._ledger_shared import folder_option
+from fleetcast.cli._printing import say_json
 from fleetcast.errors import FleetcastError
 from fleetcast.evidence.hashing import canonical_json
 from fleetcast.evidence.ledger import Ledger, Refused, export
@@ -20,7 +19,7 @@ class _PrintsRefusals(click.Group):
         try:
             return super().invoke(ctx)
         except Refused as refusal:
-            show({"refused": refusal.reasons})
+            say_json({"refused": refusal.reasons})
             raise
 
 
@@ -48,7 +47,7 @@ def status(folder: Path) -> None:
       fleetcast ledger status --dir runs/first
     """
     with Ledger(folder) as ledger:
-        show(ledger.summary())
+        say_json(ledger.summary())
 
 
 @command.command()
@@ -87,7 +86,7 @@ def verify(folder: Path) -> None:
       fleetcast ledger verify --dir runs/first
     """
     problems = export.check_ledger(folder)
-    show({"problems": problems})
+    say_json({"problems": problems})
     if problems:
         raise FleetcastError(f"{problems[0].file}: {problems[0].message}")
 
@@ -105,7 +104,7 @@ def import_run(folder: Path) -> None:
     """
     from fleetcast.fleet.claims import import_findings
 
-    show(import_findings(folder))
+    say_json(import_findings(folder))
 
 
 @command.command()
@@ -128,6 +127,6 @@ def check(out: Path) -> None:
     from fleetcast.evidence.ledger.selfcheck import run_checks
 
     summary = summarise_check(run_checks(out))
-    show(summary)
+    say_json(summary)
     if failed := [check.name for check in summary.checks if not check.passed]:
         raise FleetcastError(f"failed: {', '.join(failed)}")

@@ -1,12 +1,11 @@
-"""`fleetcast publish`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from fleetcast.cli._options import PATH, say, tell
-from fleetcast.cli.site import site_options
+from fleetcast.cli._options import PATH, sign_option
+from fleetcast.cli._printing import tell
+from fleetcast.cli.site import echo_site, site_options
 from fleetcast.cli.verify import echo_report
 
 if TYPE_CHECKING:
@@ -15,13 +14,7 @@ if TYPE_CHECKING:
 
 @click.command("publish")
 @click.argument("run", type=PATH)
-@click.option(
-    "--sign",
-    "sign_key",
-    type=PATH,
-    metavar="KEY",
-    help="Sign the archive with this SSH key, as `seal` does.",
-)
+@sign_option
 @site_options
 def command(run: Path, **options: Any) -> None:
     """Seal, render, build the site and verify, in one.
@@ -40,7 +33,5 @@ def command(run: Path, **options: Any) -> None:
 
 
 def echo_publication(publication: "Publication") -> None:
-    for note in publication.site.notes:
-        tell(note)
-    say(f"Site: {publication.site.path / 'index.html'}")
+    echo_site(publication.site)
     echo_report(publication.report)

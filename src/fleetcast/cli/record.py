@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from fleetcast.cli._options import PATH
-from fleetcast.cli._style import Seconds
+from fleetcast.cli._options import PATH, Seconds
+from fleetcast.cli._printing import warn
 from fleetcast.errors import InputError
 
 
@@ -62,5 +62,5 @@ def _secret(name: str) -> str:
     if name not in os.environ:
         raise InputError("--secret-env takes the name of an environment variable that is set")
     if len(os.environ[name]) < SHORTEST_SECRET:
-        click.echo(f"fleetcast: warning: {name} is too short to mask", err=True)
+        warn(f"{name} is too short to mask")
     return os.environ[name]

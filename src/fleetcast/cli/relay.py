@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from fleetcast.cli._options import PATH, say, tell
+from fleetcast.cli._options import PATH
+from fleetcast.cli._printing import say, tell
 
 _SECONDS = click.FloatRange(0, 10**7, min_open=True)
 

@@ -3,9 +3,8 @@ from typing import Any
 
 import click
 
-from fleetcast.cli._options import PATH
-from fleetcast.cli._style import (
-    Seconds,
+from fleetcast.cli._options import PATH, Seconds
+from fleetcast.cli._pictures import (
     given,
     progress_bar,
     quick_imports,

@@ -3,8 +3,15 @@ from typing import Any
 
 import click
 
-from fleetcast.cli._options import PATH, tell
-from fleetcast.cli._style import given, progress_bar, quick_imports, style_options, warn_of_missing
+from fleetcast.cli._options import PATH
+from fleetcast.cli._pictures import (
+    given,
+    progress_bar,
+    quick_imports,
+    style_options,
+    warn_of_missing,
+)
+from fleetcast.cli._printing import tell
 from fleetcast.errors import FleetcastError
 
 

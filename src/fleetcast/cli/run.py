@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from fleetcast.cli._options import PATH, say
+from fleetcast.cli._options import PATH
+from fleetcast.cli._printing import say
 
 
 @click.command()
@@ -18,8 +19,8 @@ def command(file: Path, out: Path, no_capture: bool, retry_failed: bool, wait: b
     Example:
       fleetcast run audits/fleet.toml --out runs/first
     """
-    from fleetcast.cli._describe import describe_status
-    from fleetcast.cli._running import progress_of
+    from fleetcast.cli._progress import progress_of
+    from fleetcast.cli._run_text import describe_status
     from fleetcast.fleet import run_fleet
 
     with progress_of(out) as progress:

@@ -1,21 +1,14 @@
-"""`fleetcast seal`."""
-
 from pathlib import Path
 
 import click
 
-from fleetcast.cli._options import PATH, say, tell
+from fleetcast.cli._options import PATH, sign_option
+from fleetcast.cli._printing import say, tell
 
 
 @click.command("seal")
 @click.argument("run", type=PATH)
-@click.option(
-    "--sign",
-    "sign_key",
-    type=PATH,
-    metavar="KEY",
-    help="Sign with this SSH key: a private key, or the .pub of one in ssh-agent.",
-)
+@sign_option
 def command(run: Path, sign_key: Path | None) -> None:
     """Seal a run into an archive that anyone can check.
 

@@ -1,44 +1,38 @@
-"""`fleetcast site`."""
-
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from fleetcast.cli._options import PATH, say, tell
+from fleetcast.cli._options import PATH, option_group
+from fleetcast.cli._printing import say, tell
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from fleetcast.site.building import Site
 
-
-def site_options(command: _Command) -> _Command:
-    options = [
-        click.option(
-            "--counts-only/--with-text",
-            default=None,
-            help="Publish counts, verdicts and hashes, but no audit text and no pictures. "
-            "A rebuilt site keeps the choice.",
-        ),
-        click.option(
-            "--page",
-            "pages",
-            type=PATH,
-            multiple=True,
-            metavar="FILE",
-            help="A Markdown page of your own. May be repeated.",
-        ),
-        click.option(
-            "--benchmark",
-            "benchmarks",
-            type=PATH,
-            multiple=True,
-            metavar="FILE",
-            help="Outside results in JSON, shown as supplied and not verified. May be repeated.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+site_options = option_group(
+    click.option(
+        "--counts-only/--with-text",
+        default=None,
+        help="Publish counts, verdicts and hashes, but no audit text and no pictures. "
+        "A rebuilt site keeps the choice.",
+    ),
+    click.option(
+        "--page",
+        "pages",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="A Markdown page of your own. May be repeated.",
+    ),
+    click.option(
+        "--benchmark",
+        "benchmarks",
+        type=PATH,
+        multiple=True,
+        metavar="FILE",
+        help="Outside results in JSON, shown as supplied and not verified. May be repeated.",
+    ),
+)
 
 
 @click.command("site")
@@ -55,7 +49,10 @@ def command(run: Path, **options: Any) -> None:
     """
     from fleetcast.site import build_site
 
-    site = build_site(run, **options)
+    echo_site(build_site(run, **options))
+
+
+def echo_site(site: "Site") -> None:
     for note in site.notes:
         tell(note)
     say(f"Site: {site.path / 'index.html'}")

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from fleetcast.cli._options import PATH, say
+from fleetcast.cli._options import PATH
+from fleetcast.cli._printing import say
 
 
 @click.command()

@@ -2,8 +2,7 @@ from pathlib import Path
 
 import click
 
-from fleetcast.cli._options import PATH
-from fleetcast.cli._style import Seconds
+from fleetcast.cli._options import PATH, Seconds
 
 
 @click.command()

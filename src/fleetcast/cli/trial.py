@@ -1,13 +1,9 @@
-"""`fleetcast trial`."""
-
 from pathlib import Path
 
 import click
 
-from fleetcast.cli._options import PATH, say, tell
-from fleetcast.evidence.hashing import readable_json
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+from fleetcast.cli._options import PATH, json_option
+from fleetcast.cli._printing import say, say_json, tell
 
 
 @click.group("trial")
@@ -124,6 +120,6 @@ def regrade(path: Path, grader: tuple[str, ...], frozen_files: bool, as_json: bo
 
 def _show(result: object, text: str, as_json: bool) -> None:
     if as_json:
-        click.echo(readable_json(result), nl=False)
+        say_json(result)
     else:
         say(text)

@@ -1,11 +1,10 @@
-"""`fleetcast verify`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from fleetcast.cli._options import PATH
+from fleetcast.cli._options import PATH, json_option
+from fleetcast.cli._printing import say_json
 from fleetcast.evidence.plaintext import one_line
 
 if TYPE_CHECKING:
@@ -28,10 +27,8 @@ if TYPE_CHECKING:
     help="Require a signature by a key in this file, in the format of ssh-keygen.",
 )
 @click.option("--cluster", metavar="ADDRESS", help="Spread --deep over this Dask scheduler.")
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-@click.pass_context
+@json_option
 def command(
-    ctx: click.Context,
     path: Path,
     deep: bool,
     sha256: str | None,
@@ -51,7 +48,6 @@ def command(
     """
     if cluster and not deep:
         raise click.UsageError("--cluster spreads the work of --deep; give both")
-    from fleetcast.evidence.hashing import readable_json
     from fleetcast.publish import verify
     from fleetcast.render import open_executor
     from fleetcast.site import build_into
@@ -66,10 +62,10 @@ def command(
             rebuild_site=build_into,
         )
     if as_json:
-        click.echo(readable_json(report), nl=False)
+        say_json(report)
     else:
         echo_report(report)
-    ctx.exit(0 if report.ok else 1)
+    raise SystemExit(0 if report.ok else 1)
 
 
 def echo_report(report: "Report") -> None:

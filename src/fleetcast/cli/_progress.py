@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fleetcast.cli._options import tell
+from fleetcast.cli._printing import tell
 from fleetcast.errors import InputError
 from fleetcast.evidence.plaintext import printable
 from fleetcast.fleet.store import open_store

@@ -1,51 +1,38 @@
 """Options and messages that the commands for pictures share."""
 
 import gc
-import math
 import os
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+from fleetcast.cli._options import option_group
+from fleetcast.cli._printing import warn
+
 _MOST_NAMED = 12
 
 
-class Seconds(click.FloatRange):
-    name = "seconds"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        seconds = super().convert(value, param, ctx)
-        if not math.isfinite(seconds):
-            self.fail(f"{value} is not a number of seconds.", param, ctx)
-        return seconds
-
-
-def style_options(command: _Command) -> _Command:
-    options = [
-        click.option("--font-size", type=int, metavar="PX", help="4 to 96; 16 in a new render."),
-        click.option(
-            "--theme",
-            metavar="NAME",
-            help="harbor, ember, paper, xterm, or auto: the cast's own, else harbor.",
-        ),
-        click.option("--caption", metavar="TEXT", help="A strip of text under the screen."),
-        click.option(
-            "--font",
-            "fonts",
-            multiple=True,
-            metavar="FILE",
-            help="A TrueType or OpenType font to try first. May be repeated.",
-        ),
-        click.option("--cluster", metavar="ADDRESS", help="Work on this Dask cluster."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+style_options = option_group(
+    click.option("--font-size", type=int, metavar="PX", help="4 to 96; 16 in a new render."),
+    click.option(
+        "--theme",
+        metavar="NAME",
+        help="harbor, ember, paper, xterm, or auto: the cast's own, else harbor.",
+    ),
+    click.option("--caption", metavar="TEXT", help="A strip of text under the screen."),
+    click.option(
+        "--font",
+        "fonts",
+        multiple=True,
+        metavar="FILE",
+        help="A TrueType or OpenType font to try first. May be repeated.",
+    ),
+    click.option("--cluster", metavar="ADDRESS", help="Work on this Dask cluster."),
+)
 
 
 @contextmanager
@@ -70,10 +57,7 @@ def warn_of_missing(characters: Iterable[str]) -> None:
     if missing:
         names = [f"U+{ord(c):04X} {unicodedata.name(c, '')}".strip() for c in missing[:_MOST_NAMED]]
         more = f" and {len(missing) - _MOST_NAMED} more" if len(missing) > _MOST_NAMED else ""
-        click.echo(
-            f"fleetcast: warning: no font has {', '.join(names)}{more}; add one with --font",
-            err=True,
-        )
+        warn(f"no font has {', '.join(names)}{more}; add one with --font")
 
 
 @contextmanager
