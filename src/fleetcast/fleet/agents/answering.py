@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from fleetcast.fleet.agents import inbox
-from fleetcast.fleet.agents.conversation import correction
+from fleetcast.fleet.agents.conversation import correction, is_unusable
 from fleetcast.fleet.agents.member import GaveUp, Member
 from fleetcast.fleet.answers import Malformed, read_answer
 from fleetcast.fleet.records import Request
@@ -64,7 +64,7 @@ class Answerer(Member):
 
     def bad_replies(self, tries: list[Request]) -> list[Request]:
         """Only replies use up tries, never outages or kills. Gives up when none are left."""
-        bad = [each for each in tries if each.outcome in ("length_limited", "rejected")]
+        bad = [each for each in tries if is_unusable(each)]
         if len(bad) >= self.team.spec.tries:
             last = bad[-1]
             cause = last.detail or "it reached max_output_tokens"

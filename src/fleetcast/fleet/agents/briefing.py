@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from fleetcast.fleet.agents.conversation import system, user
 from fleetcast.fleet.answers import finding_schema
 from fleetcast.fleet.checklist import load_checklist
 from fleetcast.fleet.records import VERDICTS, Agent, Campaign, Span
@@ -83,7 +84,7 @@ class Briefing:
         task = self._task(agent, context_tokens, addition)
         room = self.source_room(agent, context_tokens, addition)
         if room is None:
-            return Opening(_messages(self._whole[0], task), None)
+            return Opening([system(self._whole[0]), user(task)], None)
         query = self._queries.get(agent.id, agent.question)
         allowance = room
         while True:
@@ -96,7 +97,7 @@ class Briefing:
         if not chosen:
             raise NoRoom(f"no passage fits beside the brief in {context_tokens} tokens of context")
         spans = [Span(passage.source, passage.start, passage.end) for passage in chosen]
-        return Opening(_messages(self.instructions, f"{excerpt}\n\n{task}"), spans)
+        return Opening([system(self.instructions), user(f"{excerpt}\n\n{task}")], spans)
 
     def source_room(
         self, agent: Agent, context_tokens: int | None, addition: str = ""
@@ -146,7 +147,3 @@ class Briefing:
 
 def schema_format(name: str, schema: Json) -> Json:
     return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
-
-
-def _messages(system: str, user: str) -> list[Json]:
-    return [{"role": "system", "content": system}, {"role": "user", "content": user}]

@@ -8,6 +8,10 @@ from fleetcast.fleet.relay.replies import REASONING_FIELDS, Json
 from fleetcast.fleet.store import Store
 
 
+def system(text: str) -> Json:
+    return {"role": "system", "content": text}
+
+
 def user(text: str) -> Json:
     return {"role": "user", "content": text}
 
@@ -24,6 +28,11 @@ def alternating(messages: list[Json]) -> list[Json]:
             message = user(f"{joined.pop()['content']}\n\n{message['content']}")
         joined.append(message)
     return joined
+
+
+def is_unusable(request: Request) -> bool:
+    """Whether a reply came but could not be used."""
+    return request.outcome in ("length_limited", "rejected")
 
 
 def correction(bad: Request) -> str:

@@ -3,9 +3,9 @@
 from fleetcast.fleet.agents import inbox
 from fleetcast.fleet.agents.checkpoint import Material
 from fleetcast.fleet.agents.conversation import correction, replayed, tool_message, user
-from fleetcast.fleet.agents.progress import StallClock
 from fleetcast.fleet.agents.reviews import open_findings, pending_review
 from fleetcast.fleet.agents.shortening import shorten
+from fleetcast.fleet.agents.stalls import StallClock
 from fleetcast.fleet.answers import FINISH_TOOL
 from fleetcast.fleet.records import Agent, Entry, Output, Request
 from fleetcast.fleet.relay.replies import Json
@@ -51,7 +51,10 @@ class History:
         clock = StallClock()
         items: list[Request | Entry] = [*self.turns, *self._entries]
         for item in sorted(items, key=place):
-            clock.turn_taken() if isinstance(item, Request) else clock.observe(item)
+            if isinstance(item, Request):
+                clock.turn_taken()
+            else:
+                clock.observe(item)
         return clock
 
     def messages(self) -> list[Json]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from fleetcast.fleet.agents import inbox
 from fleetcast.fleet.agents.auditor import SELF_AUDIT, Auditor
 from fleetcast.fleet.agents.checkpoint import write_brief
-from fleetcast.fleet.agents.conversation import alternating, spare_bytes, user
+from fleetcast.fleet.agents.conversation import alternating, spare_bytes, system, user
 from fleetcast.fleet.agents.history import History
 from fleetcast.fleet.agents.member import GaveUp
 from fleetcast.fleet.agents.reviewer import Reviewer, request_review
@@ -106,7 +106,7 @@ class Researcher(Auditor):
 
     def _body(self, context: int | None, *history: Json) -> Json:
         opening = [
-            {"role": "system", "content": self.team.briefing.instructions},
+            system(self.team.briefing.instructions),
             user(f"Your assignment: {self.record.question}\n\n{_METHOD}"),
         ]
         messages = alternating([*opening, *history])

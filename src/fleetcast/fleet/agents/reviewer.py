@@ -9,8 +9,10 @@ from fleetcast.fleet.agents.briefing import schema_format
 from fleetcast.fleet.agents.conversation import (
     alternating,
     correction,
+    is_unusable,
     replayed,
     spare_bytes,
+    system,
     tool_message,
     user,
 )
@@ -66,12 +68,12 @@ class Reviewer(Member):
     async def work(self) -> None:
         while asked := self._open:
             tries = self._tries(asked)
-            unusable = sum(each.outcome in ("length_limited", "rejected") for each in tries)
+            unusable = sum(map(is_unusable, tries))
             exchanges = sum(each.outcome == "step" for each in tries)
             if unusable >= self.team.spec.tries or exchanges >= MOST_EXCHANGES:
                 self._give_up(f"no verdict in {unusable + exchanges} replies")
                 return
-            if tries and tries[-1].outcome in ("length_limited", "rejected"):
+            if tries and is_unusable(tries[-1]):
                 await asyncio.sleep(backoff(unusable, self.fleet.model.recheck_seconds))
             body = self._request(asked, unusable)
             try:
@@ -139,7 +141,7 @@ class Reviewer(Member):
         """The review so far, its messages, and those among them that hold an artifact."""
         packet = _packet(asked)
         hearing = Hearing(packet.evaluations, set(packet.omitted))
-        messages = [{"role": "system", "content": _ROLE}, user(f"{packet.text}\n\n{verdicts.FORM}")]
+        messages = [system(_ROLE), user(f"{packet.text}\n\n{verdicts.FORM}")]
         fetched: list[Json] = []
         for request in self._tries(asked):
             if request.outcome != "step" or request.reply is None:

@@ -2,6 +2,7 @@
 
 from fleetcast.fleet.agents.answering import Answerer
 from fleetcast.fleet.agents.briefing import output_tokens
+from fleetcast.fleet.agents.conversation import system, user
 from fleetcast.fleet.agents.member import GaveUp
 from fleetcast.fleet.agents.shortening import fit_evenly
 from fleetcast.fleet.records import Agent, Output, Request
@@ -52,10 +53,7 @@ class Summariser(Answerer):
             shown = fit_evenly(audits, room - 2 * len(audits))
         self._shortened = shown != audits
         task = _TASK.format(words=max(20, min(400, answer // 4)))
-        messages = [
-            {"role": "system", "content": instructions},
-            {"role": "user", "content": "\n\n".join([*shown, task])},
-        ]
+        messages = [system(instructions), user("\n\n".join([*shown, task]))]
         return self.fleet.request_body(messages, context)
 
 

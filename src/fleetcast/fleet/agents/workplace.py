@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from fleetcast.errors import InputError
 from fleetcast.fleet.agents.briefing import answer_form, output_tokens
 from fleetcast.fleet.agents.team import Team
-from fleetcast.fleet.records import Agent
+from fleetcast.fleet.records import Agent, SourceFile
+from fleetcast.fleet.store import StoreFolder
 
 _BASICS = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
 
@@ -22,10 +23,19 @@ def find_program(name: str, base: Path) -> str:
     return str(Path(found).absolute())
 
 
+def work_folder(run: StoreFolder, agent: Agent) -> Path:
+    return run.fleet / "work" / agent.campaign / agent.id
+
+
+def copy_names(number: int, source: SourceFile) -> tuple[str, str]:
+    """Where in its working folder a program finds a source, and the source's text."""
+    return f"sources/{number}-{source.name}", f"sources/{number}.txt"
+
+
 class Workplace:
     def __init__(self, team: Team, agent: Agent, token: str) -> None:
         self._team, self._fleet, self._agent = team, team.fleet, agent
-        self.folder = (team.fleet.folder.fleet / "work" / agent.campaign / agent.id).resolve()
+        self.folder = work_folder(team.fleet.folder, agent).resolve()
         self.output = self.folder / "output.md"
         self._values = {
             "base_url": team.fleet.relay_url,
@@ -43,7 +53,7 @@ class Workplace:
         (self.folder / "sources").mkdir(parents=True)
         listed = []
         for number, source in enumerate(self._team.campaign.sources, 1):
-            original, text = f"sources/{number}-{source.name}", f"sources/{number}.txt"
+            original, text = copy_names(number, source)
             shutil.copyfile(self._fleet.folder.sources / source.sha256, self.folder / original)
             (self.folder / text).write_bytes(self._team.texts[number - 1].encode())
             listed.append(f"- {text} (the text of {original})")

@@ -6,10 +6,9 @@ from typing import Any, NoReturn
 
 from fleetcast.errors import InputError
 from fleetcast.fleet.trials.frozen import Contract
-from fleetcast.fleet.trials.plan_file import ContractSpec, LineSpec
+from fleetcast.fleet.trials.plan_file import ContractSpec, LineSpec, refuse_repeats
 from fleetcast.fleet.trials.report import BREACHES
 from fleetcast.fleet.trials.schema import Fault, check_schema, schema_faults
-from fleetcast.fleet.trials.variants import refuse_repeats
 
 
 def make_contract(spec: ContractSpec) -> Contract:

@@ -1,10 +1,12 @@
 """The keys of a trial's plan file, and of a format probe's."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
+from fleetcast.errors import InputError
 from fleetcast.fleet.relay.budget import Budget
 from fleetcast.fleet.spec import Count, ModelSpec, Seconds, Text
 from fleetcast.fleet.trials.report import Metric
@@ -13,6 +15,14 @@ Seed = Annotated[int, Meta(ge=0, le=2**30)]
 Repetitions = Annotated[int, Meta(ge=0, le=1000)]
 # Names end up in the ids of campaigns and agents, which are file names.
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]{0,31}\Z")]
+
+
+def refuse_repeats(values: Sequence[object], kind: str) -> None:
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise InputError(f"the {kind} '{value}' occurs more than once")
+        seen.add(value)
 
 
 class Section(Struct, forbid_unknown_fields=True, kw_only=True):

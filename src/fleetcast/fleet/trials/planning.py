@@ -22,10 +22,10 @@ from fleetcast.fleet.trials.confirming import screening_of
 from fleetcast.fleet.trials.evidence import inputs_sha256
 from fleetcast.fleet.trials.frozen import Cell, Design, FrozenPlan, Grader, Task, Variant
 from fleetcast.fleet.trials.inputs import agent_files, decode_key, describe_grader, read_input
-from fleetcast.fleet.trials.plan_file import ComparisonSpec, FormatProbeSpec
+from fleetcast.fleet.trials.plan_file import ComparisonSpec, FormatProbeSpec, refuse_repeats
 from fleetcast.fleet.trials.prepared import Prepared, hashes, identify
 from fleetcast.fleet.trials.probe_planning import prepare_probe
-from fleetcast.fleet.trials.variants import Settings, grid, interleave, refuse_repeats
+from fleetcast.fleet.trials.variants import Settings, grid, interleave
 
 MOST_CELLS = 9999
 

@@ -17,9 +17,8 @@ from fleetcast.fleet.trials.contract import make_contract, wording
 from fleetcast.fleet.trials.evidence import inputs_sha256
 from fleetcast.fleet.trials.frozen import Cell, FrozenPlan, ProbeDesign, Task, Variant
 from fleetcast.fleet.trials.inputs import read_input
-from fleetcast.fleet.trials.plan_file import FormatProbeSpec
+from fleetcast.fleet.trials.plan_file import FormatProbeSpec, refuse_repeats
 from fleetcast.fleet.trials.prepared import Prepared, hashes, identify
-from fleetcast.fleet.trials.variants import refuse_repeats
 
 CELL = "format-probe"
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from fleetcast.errors import InputError
 from fleetcast.evidence.atomic import recover_folder, replacing_folder, write_atomically
 from fleetcast.evidence.hashing import readable_json, sha256_file
+from fleetcast.fleet.agents.workplace import copy_names, work_folder
 from fleetcast.fleet.clock import now_ms
 from fleetcast.fleet.freezing import freeze
 from fleetcast.fleet.plan import Plan
@@ -47,17 +48,13 @@ def altered_inputs(prepared: Prepared, folder: StoreFolder, cell: CellRecords) -
 
 def agents_that_altered_their_copies(folder: StoreFolder, cell: CellRecords) -> Iterator[str]:
     """An outside program works on copies of the sources, which it must leave as they are."""
+    copies: dict[str, str] = {}
+    for number, source in enumerate(cell.campaign.sources, 1):
+        original, text = copy_names(number, source)
+        copies |= {original: source.sha256, text: source.text_sha256}
     for agent in cell.agents:
-        work = folder.fleet / "work" / agent.campaign / agent.id
-        copies = {
-            work / "sources" / name: digest
-            for number, source in enumerate(cell.campaign.sources, 1)
-            for name, digest in (
-                (f"{number}-{source.name}", source.sha256),
-                (f"{number}.txt", source.text_sha256),
-            )
-        }
-        if work.is_dir() and not all(_has_hash(*copy) for copy in copies.items()):
+        work = work_folder(folder, agent)
+        if work.is_dir() and not all(_has_hash(work / name, copies[name]) for name in copies):
             yield agent.id
 
 

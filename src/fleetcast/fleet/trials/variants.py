@@ -10,7 +10,7 @@ import msgspec
 
 from fleetcast.errors import InputError
 from fleetcast.fleet.spec import CampaignSpec, ModelSpec, convert
-from fleetcast.fleet.trials.plan_file import ComparisonSpec, LevelSpec
+from fleetcast.fleet.trials.plan_file import ComparisonSpec, LevelSpec, refuse_repeats
 
 MOST_VARIANTS = 64
 # Cells are matched only if these are the same in every variant.
@@ -64,14 +64,6 @@ def interleave(variants: int, tasks: int, repetitions: int) -> Iterator[tuple[in
     stride = tasks + next(n for n in range(variants + 1) if (tasks + n) % variants == 1)
     for repetition, task, place in product(range(repetitions), range(tasks), range(variants)):
         yield repetition, task, (repetition * stride + task + place) % variants
-
-
-def refuse_repeats(values: Sequence[object], kind: str) -> None:
-    seen = set()
-    for value in values:
-        if value in seen:
-            raise InputError(f"the {kind} '{value}' occurs more than once")
-        seen.add(value)
 
 
 def _combined(levels: Sequence[LevelSpec], table: str) -> dict[str, Any]:
