@@ -1,5 +1,6 @@
 """Reads asciicast v1, v2 and v3, plain or gzipped, as one stream of events."""
 
+import codecs
 import gzip
 import logging
 import re
@@ -20,7 +21,6 @@ from fleetcast.capture.limits import (
 )
 from fleetcast.errors import InputError
 
-_BOM = b"\xef\xbb\xbf"
 _HEX_COLOR = re.compile(r"#[0-9a-fA-F]{6}")
 _SURROGATE_ESCAPES = re.compile(
     rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE
@@ -108,7 +108,7 @@ class Cast:
         for number, line in numbered_lines(file, self._name, MAX_LINE_BYTES):
             if length is not None:
                 line, length = line[:length], length - len(line)
-            yield number, line.removeprefix(_BOM) if number == 1 else line
+            yield number, line.removeprefix(codecs.BOM_UTF8) if number == 1 else line
             if length is not None and length <= 0:
                 return
 

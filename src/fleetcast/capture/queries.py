@@ -70,7 +70,7 @@ class Responder:
         self._task.cancel()
 
     async def _answer_in_order(self, recording: "Recording") -> None:
-        mirror = _Mirror(recording.tape.path, recording.tape.session_offset, recording.size)
+        mirror = _Mirror(recording.tape.path, recording.tape.start_offset, recording.size)
         while True:
             query = await self._waiting.get()
             if query in ("\x1b[6n", "\x1b[?6n"):

@@ -74,10 +74,6 @@ class Screen(EditingScreen):
             cursor = Cursor(self.cursor.x, self.cursor.y, shape or "block")
         return Picture(self.columns, cursor, tuple(rows))
 
-    @property
-    def display(self) -> list[str]:
-        return ["".join(line.chars) for line in self.grid]
-
     def designate_charset(self, slot: int, code: str) -> None:
         self._charsets[slot] = _CHARSETS.get(code)
         self.select_charset(self.charset)

@@ -48,7 +48,7 @@ class Tape:
         except BaseException:
             self._file.close()
             raise
-        self.session_offset = self._file.tell()
+        self.start_offset = self._file.tell()  # Past the events of earlier recordings.
 
     def output(self, text: str) -> None:
         if masked := self._masker.feed(text):

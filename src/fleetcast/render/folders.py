@@ -17,14 +17,14 @@ _REPLACED = (VIDEO, PNG, MANIFEST, CELLS, FONTS)
 _STILL_PREFIX = "at-"
 
 
-def is_run(path: Path) -> bool:
+def _is_run(path: Path) -> bool:
     return (path / "fleet").is_dir() and (path / "render").is_dir()
 
 
 def run_of(folder: Path) -> Path | None:
     """The run that a render folder belongs to."""
     parent = folder.resolve().parent
-    return parent.parent if parent.name == "render" and is_run(parent.parent) else None
+    return parent.parent if parent.name == "render" and _is_run(parent.parent) else None
 
 
 def renders_of(run: Path) -> list[Path]:

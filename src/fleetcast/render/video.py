@@ -72,17 +72,17 @@ def ffmpeg_build() -> str:
         return str(process.communicate()[0].decode(errors="replace").split(" Copyright")[0].strip())
 
 
-def ivf_header(width: int, height: int) -> bytes:
+def _ivf_header(width: int, height: int) -> bytes:
     return struct.pack("<4sHH4sHHIIII", b"DKIF", 0, 32, b"I420", width, height, 1000, 1, 0, 0)
 
 
-def ivf_frame_header(t_ms: int, pixels: memoryview) -> bytes:
+def _ivf_frame_header(t_ms: int, pixels: memoryview) -> bytes:
     return struct.pack("<IQ", pixels.nbytes, t_ms)
 
 
-def encode_command(source: str, path: Path, arguments: Mapping[str, str]) -> list[str]:
+def _encode_command(path: Path, arguments: Mapping[str, str]) -> list[str]:
     # By default ffmpeg takes a pause of over 30 hours for an error, and closes it.
-    stream = ffmpeg.input(source, format="ivf", dts_error_threshold=10**8, threads=1)
+    stream = ffmpeg.input("pipe:", format="ivf", dts_error_threshold=10**8, threads=1)
     return _command(stream.output(f"file:{path}", format="mp4", **arguments).overwrite_output())
 
 
@@ -92,18 +92,18 @@ def encode(
     path: Path,
     arguments: Mapping[str, str],
 ) -> None:
-    command = encode_command("pipe:", path, arguments)
+    command = _encode_command(path, arguments)
     with _running(command, stdin=subprocess.PIPE, bufsize=0) as process:
         assert process.stdin is not None
         _widen(process.stdin)
         # If ffmpeg stops reading, its own message says more than a broken pipe does.
         with suppress(BrokenPipeError), open(process.stdin.fileno(), "wb", closefd=False) as pipe:
-            pipe.write(ivf_header(*size))
+            pipe.write(_ivf_header(*size))
             previous = 0
             for t_ms, pixels in frames:
                 if t_ms - previous > LONGEST_PAUSE_MS:
                     raise InputError(f"the pause before {t_ms} ms is over MP4's limit of 24 days")
-                pipe.write(ivf_frame_header(t_ms, pixels))
+                pipe.write(_ivf_frame_header(t_ms, pixels))
                 pipe.write(pixels)
                 previous = t_ms
 
