@@ -11,7 +11,8 @@ from fleetcast.capture import read_frames, read_record, record, save_cells, scre
 from fleetcast.capture.folder import CAST, write_record
 from fleetcast.errors import InputError
 from tests.capture.casts import events_of, files_in, output_of
-from tests.capture.processes import is_running, wait_until
+from tests.capture.processes import has_ended
+from tests.runs import wait_until
 
 STUBBORN = "trap '' HUP TERM; sleep 100 & echo pids $$ $!; wait"
 
@@ -132,7 +133,7 @@ async def test_cancelling_twice_ends_a_group_that_ignores_signals(tmp_path):
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    wait_until(lambda: not any(map(is_running, pids)))
+    wait_until(lambda: all(map(has_ended, pids)))
     assert (read_record(tmp_path).exit_status, read_record(tmp_path).timed_out) == (137, False)
 
 
@@ -140,7 +141,7 @@ async def test_a_child_left_in_the_background_neither_holds_nor_outlives_the_rec
     result = await record(sh("sleep 100 & echo pids $$ $!"), tmp_path, duration=30)
     assert not result.timed_out
     pids = await pids_printed(tmp_path)
-    wait_until(lambda: not any(map(is_running, pids)))
+    wait_until(lambda: all(map(has_ended, pids)))
 
 
 async def test_a_killed_recorder_leaves_no_child_and_a_readable_capture(tmp_path):
@@ -154,7 +155,7 @@ async def test_a_killed_recorder_leaves_no_child_and_a_readable_capture(tmp_path
         with pytest.raises(InputError, match="another recorder"):
             await record(["true"], tmp_path, append=True)
         recorder.kill()
-    wait_until(lambda: not any(map(is_running, pids)))
+    wait_until(lambda: all(map(has_ended, pids)))
     assert read_record(tmp_path).exit_status is None
     assert list(read_frames(save_cells(tmp_path)))[-1].text()[0].startswith("pids")
 

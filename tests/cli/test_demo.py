@@ -4,10 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
-from click.testing import CliRunner
-
-from fleetcast.cli import main
 from fleetcast.fleet import example, read_status
+from tests.cli.commands import invoke
 from tests.site.samples import Page, contents
 
 
@@ -19,7 +17,7 @@ def test_the_demo_leaves_a_verified_site_and_a_second_run_repeats_nothing(tmp_pa
     monkeypatch.setattr(example, "FOLDER", file.parent)
     monkeypatch.chdir(tmp_path)
 
-    result = CliRunner().invoke(main, ["demo"], catch_exceptions=False)
+    result = invoke("demo")
     lines = result.stdout.splitlines()
     assert result.exit_code == 0, result.output
     assert (lines[0], lines[-1]) == ("Site: fleetcast-demo/site/index.html", "The run is verified.")
@@ -30,5 +28,5 @@ def test_the_demo_leaves_a_verified_site_and_a_second_run_repeats_nothing(tmp_pa
     assert overview.values("src", "video") == ["media/_fleet/video.mp4"]
 
     before = contents(run / "site"), read_status(run).requests
-    assert CliRunner().invoke(main, ["demo"], catch_exceptions=False).stdout == result.stdout
+    assert invoke("demo").stdout == result.stdout
     assert (contents(run / "site"), read_status(run).requests) == before

@@ -9,11 +9,11 @@ from typing import get_args
 
 import click
 import pytest
-from click.testing import CliRunner
 
-from fleetcast.cli import ledger, main
+from fleetcast.cli import ledger
 from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.evidence.ledger.reasons import Code
+from tests.cli.commands import invoke
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "ledger.md").read_text()
 
@@ -24,7 +24,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def run(line, stdin=None):
-    return CliRunner().invoke(main, ["ledger", *shlex.split(line)], stdin, catch_exceptions=False)
+    return invoke("ledger", *shlex.split(line), stdin=stdin)
 
 
 def printed(line, stdin=None):

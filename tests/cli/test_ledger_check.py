@@ -13,11 +13,11 @@ from fleetcast.evidence.ledger import completion, effects, selfcheck, views
 from fleetcast.evidence.ledger.check_result import summarise_check
 from fleetcast.evidence.ledger.reasons import Reason
 from fleetcast.evidence.ledger.state import State
+from tests.cli.commands import invoke
 
 
 def check(out):
-    arguments = ["ledger", "check", "--out", str(out)]
-    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+    return invoke("ledger", "check", "--out", out)
 
 
 @pytest.fixture

@@ -5,12 +5,11 @@ import termios
 
 import pexpect
 import pytest
-from click.testing import CliRunner
 
 from fleetcast.capture import read_record
-from fleetcast.cli import main
 from tests.capture.casts import events_of, files_in, output_of
-from tests.capture.processes import FLEETCAST, wait_until
+from tests.cli.commands import invoke
+from tests.runs import FLEETCAST, wait_until
 
 
 def in_a_terminal(out, script):
@@ -73,6 +72,6 @@ def test_headless_with_a_secret(tmp_path):
     ],
 )
 def test_bad_usage(tmp_path, options, cause):
-    result = CliRunner().invoke(main, ["record", "--out", str(tmp_path / "out"), *options])
+    result = invoke("record", "--out", tmp_path / "out", *options)
     assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
     assert cause in result.stderr

@@ -1,13 +1,12 @@
 import pytest
-from click.testing import CliRunner
 
-from fleetcast.cli import main
 from fleetcast.render import Style, read_manifest
 from tests.capture.casts import GREETING, write_cast
+from tests.cli.commands import invoke
 
 
 def render(*arguments):
-    return CliRunner().invoke(main, ["render", *map(str, arguments)])
+    return invoke("render", *arguments)
 
 
 def test_files_are_listed_and_a_missing_character_is_named(tmp_path):

@@ -1,14 +1,9 @@
 import pytest
-from click.testing import CliRunner
 
-from fleetcast.cli import main
 from fleetcast.publish import seal
+from tests.cli.commands import invoke
 from tests.runs import make_run
 from tests.site.samples import supplied_files
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_site_takes_its_options_and_says_what_it_kept_and_dropped(tmp_path):

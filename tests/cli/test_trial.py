@@ -1,19 +1,13 @@
 import json
 import sys
 
-from click.testing import CliRunner
-
-from fleetcast.cli import main
 from fleetcast.fleet.spec import read_toml
 from fleetcast.fleet.trials.contract import make_contract
 from fleetcast.fleet.trials.plan_file import ComparisonSpec, FormatProbeSpec
+from tests.cli.commands import invoke
 from tests.fleet.trials.plans import strong_is_right, write_probe, write_trial
 from tests.runs import started, wait_until
 from tests.standin import HANG, Say, StandIn, in_turn
-
-
-def fleetcast(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_a_killed_trial_resumes_and_is_reported_sealed_and_regraded(tmp_path):
@@ -23,50 +17,50 @@ def test_a_killed_trial_resumes_and_is_reported_sealed_and_regraded(tmp_path):
         command = ("trial", "run", plan, "--out", out, "--no-capture")
         with started(*command):
             wait_until(lambda: len(server.calls) == 4)
-        assert "Incomplete: 1 of 2" in fleetcast("trial", "report", out).stdout
-        ran = fleetcast(*command)
+        assert "Incomplete: 1 of 2" in invoke("trial", "report", out).stdout
+        ran = invoke(*command)
     assert (ran.exit_code, len(server.calls)) == (0, 5)
     assert "+100.0%" in ran.stdout
     assert "requests of unknown usage: 1" in ran.stdout
     assert "too few tasks to tell" in ran.stdout
     assert "\x1b" not in ran.stdout
 
-    assert fleetcast("trial", "regrade", out).exit_code == 2
+    assert invoke("trial", "regrade", out).exit_code == 2
     archive = out / "evidence/archive.zip"
-    assert [fleetcast(name, out).exit_code for name in ("seal", "verify")] == [0, 0]
-    assert fleetcast("trial", "report", archive).stdout == ran.stdout
-    report = json.loads(fleetcast("trial", "report", out, "--json").stdout)
-    assert report["plan_sha256"] in fleetcast("trial", "check", plan).stdout
-    assert fleetcast("trial", "regrade", archive).stdout == "4 of 4 grades are as recorded.\n"
+    assert [invoke(name, out).exit_code for name in ("seal", "verify")] == [0, 0]
+    assert invoke("trial", "report", archive).stdout == ran.stdout
+    report = json.loads(invoke("trial", "report", out, "--json").stdout)
+    assert report["plan_sha256"] in invoke("trial", "check", plan).stdout
+    assert invoke("trial", "regrade", archive).stdout == "4 of 4 grades are as recorded.\n"
     harsh = """print('{"controls": false, "blinding": false}')"""
-    differing = fleetcast("trial", "regrade", archive, "--", sys.executable, "-S", "-c", harsh)
+    differing = invoke("trial", "regrade", archive, "--", sys.executable, "-S", "-c", harsh)
     assert (differing.exit_code, "2 of 4 grades" in differing.stdout) == (1, True)
 
 
 def test_a_negative_probe_prints_its_table_and_exits_with_1(tmp_path):
     with StandIn(in_turn(Say("PLANT: moss\nSHADED: often"))) as server:
         plan = write_probe(tmp_path, server.url)
-        ran = fleetcast("trial", "run", plan, "--out", tmp_path / "run", "--no-capture")
+        ran = invoke("trial", "run", plan, "--out", tmp_path / "run", "--no-capture")
     assert ran.exit_code == 1
     assert "moss  value not allowed  1      stop" in ran.stdout
-    assert "--retry-failed" not in fleetcast("status", tmp_path / "run").stdout
-    assert "SHADED: <one of: yes | no>" in fleetcast("trial", "check", plan).stdout
+    assert "--retry-failed" not in invoke("status", tmp_path / "run").stdout
+    assert "SHADED: <one of: yes | no>" in invoke("trial", "check", plan).stdout
 
 
 def test_an_unreachable_server_leaves_no_folder(tmp_path):
     with StandIn() as server:
         plan = write_trial(tmp_path, server.url)
-    ran = fleetcast("trial", "run", plan, "--out", tmp_path / "run")
+    ran = invoke("trial", "run", plan, "--out", tmp_path / "run")
     assert (ran.exit_code, "unreachable" in ran.stderr) == (2, True)
     assert not (tmp_path / "run").exists()
 
 
 def test_the_example_is_copied_whole_and_overwrites_nothing(tmp_path):
-    assert fleetcast("trial", "example", tmp_path).exit_code == 0
+    assert invoke("trial", "example", tmp_path).exit_code == 0
     trial = read_toml(tmp_path / "trial.toml", ComparisonSpec)
     assert (tmp_path / trial.campaigns).exists()
     assert (tmp_path / trial.grader.key).exists()
     assert make_contract(read_toml(tmp_path / "probe.toml", FormatProbeSpec).contract).lines
     (tmp_path / "trial.toml").write_text("mine")
-    assert fleetcast("trial", "example", tmp_path).exit_code == 2
+    assert invoke("trial", "example", tmp_path).exit_code == 2
     assert (tmp_path / "trial.toml").read_text() == "mine"

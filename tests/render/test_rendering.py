@@ -14,8 +14,8 @@ from fleetcast.render import Style, read_manifest, render, rerender
 from fleetcast.render.checks import check_render
 from fleetcast.render.rendering import render_run, update_render
 from tests.capture.casts import GREETING, files_in, write_capture, write_cast
-from tests.capture.processes import FLEETCAST
 from tests.render.renders import IN_PROCESS, NAMES, OTHER_FONT, rendered_run, write_run
+from tests.runs import FLEETCAST
 from tests.shared_files import SHARED, needs_shared
 
 

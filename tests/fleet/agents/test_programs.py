@@ -12,6 +12,7 @@ from fleetcast.evidence.hashing import sha256_hex
 from fleetcast.fleet.records import Agent, Output, Request
 from fleetcast.fleet.store import open_store
 from fleetcast.publish import seal
+from tests.capture.processes import has_ended
 from tests.fleet.agents.scripts import QUOTE
 from tests.runs import FLEETCAST, STUDY, rows, started, wait_until
 from tests.standin import HANG, Fail, Say, finding, in_turn
@@ -55,12 +56,6 @@ def terminal(case):
 def pid_of_child(case):
     file = case.run / "fleet/work/moss/a01/child"
     return int(wait_until(lambda: file.exists() and file.read_text()))
-
-
-def has_ended(pid):
-    """An orphan may stay a zombie where nothing collects it."""
-    with os.popen(f"ps -o stat= -p {pid}") as listing:
-        return listing.read().strip()[:1] in ("", "Z")
 
 
 def test_a_program_gets_its_folder_terminal_and_environment_and_no_more(case, monkeypatch):
