@@ -22,13 +22,14 @@ $(READY): pyproject.toml pins.txt
 	$(BIN)/python -m compileall -q src
 	touch $@
 
-# The peers are installed apart from the product, and from each other.
-CASTS ?= ../shared/casts/bench/*.cast.gz
+# Third-party recordings are kept beside the checkout. Any asciicast v2 files will do.
+CASTS ?= $(wildcard ../shared/casts/bench/*.cast.gz)
 
+# The peers are installed apart from the product, and from each other.
 bench: $(READY) .venv-bench .venv-inspect .venv-litellm
 	$(BIN)/python -m benchmarks.relay
 	$(BIN)/python -m benchmarks.prefix_cache
-	$(BIN)/python -m benchmarks.render $(CASTS)
+	$(if $(CASTS),$(BIN)/python -m benchmarks.render $(CASTS),@echo 'Set CASTS to benchmark rendering.')
 	$(BIN)/python -m benchmarks.archive
 	$(BIN)/python -m benchmarks.site_pages
 	$(BIN)/python -m benchmarks.ledger_retraction

@@ -15,7 +15,7 @@ from fleetcast.fleet.agents.summariser import Summariser
 from fleetcast.fleet.agents.team import Fleet, Team
 from fleetcast.fleet.clock import now_seconds
 from fleetcast.fleet.outputs import write_outputs
-from fleetcast.fleet.records import Agent, Blob, Campaign, Event, Request
+from fleetcast.fleet.records import ENDED, Agent, Blob, Campaign, Event, Request
 from fleetcast.fleet.relay.budget import Account, Budget, Spend, charge
 from fleetcast.fleet.spec import CampaignSpec
 
@@ -30,7 +30,7 @@ async def run_campaign(fleet: Fleet, spec: CampaignSpec, run_account: Account) -
     account = open_account(fleet, f"campaign '{spec.id}'", spec.budget, started, campaign=spec.id)
     relay.accounts[spec.id] = [run_account, account]
     team = Team(fleet, store.one(Campaign, id=spec.id), spec)
-    agents = [a for a in store.all(Agent, campaign=spec.id) if a.state not in ("saved", "failed")]
+    agents = [a for a in store.all(Agent, campaign=spec.id) if a.state not in ENDED]
     stops: list[str] = []
 
     async def lane(waiting: Iterable[Agent]) -> None:

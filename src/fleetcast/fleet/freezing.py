@@ -79,9 +79,9 @@ def _copy_sources(planned: PlannedCampaign, folder: StoreFolder) -> None:
         if describe_source(source) != expected:
             raise InputError(f"{path}: changed while it was being read")
         write_atomically(folder.sources / expected.sha256, source.data)
-        write_atomically(folder.sources / f"{expected.text_sha256}.txt", source.text.encode())
+        write_atomically(folder.sources / expected.text_name, source.text.encode())
 
 
 def _is_copied(source: SourceFile, folder: StoreFolder) -> bool:
-    names = (source.sha256, f"{source.text_sha256}.txt")
+    names = (source.sha256, source.text_name)
     return all((folder.sources / name).exists() for name in names)

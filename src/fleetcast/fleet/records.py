@@ -16,6 +16,7 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 Verdict = Literal["reported", "partly reported", "not reported", "not applicable"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 AgentState = Literal["waiting", "queued", "generating", "working", "saved", "failed"]
+ENDED: tuple[AgentState, ...] = ("saved", "failed")
 AgentKind = Literal["call", "tools", "program"]
 Purpose = Literal["audit", "self_audit", "summary", "review"]
 OutputKind = Literal["audit", "draft", "self_audit", "summary", "review"]
@@ -74,6 +75,10 @@ class SourceFile(Struct, kw_only=True):
     sha256: str
     text_sha256: str
     notes: list[str] = []  # What the text leaves out.
+
+    @property
+    def text_name(self) -> str:
+        return f"{self.text_sha256}.txt"
 
 
 class Campaign(Struct, kw_only=True):

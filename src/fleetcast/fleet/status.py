@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from fleetcast.fleet.records import OUTCOMES, Agent, Event, Life, Run
+from fleetcast.fleet.records import ENDED, OUTCOMES, Agent, Event, Life, Run
 from fleetcast.fleet.store import Store, StoreFolder, open_store
 
 State = Literal["running", "blocked", "stopped", "complete", "incomplete"]
@@ -171,7 +171,7 @@ def _state(
     if life and alive:
         return "blocked" if len(blocked) == len(life.slots) else "running"
     states = _counts(store, "SELECT state, count(*) FROM agents GROUP BY 1")
-    if run.kind == "relay" or not states or states.keys() - {"saved", "failed"}:
+    if run.kind == "relay" or not states or states.keys() - set(ENDED):
         return "stopped"
     return "incomplete" if states["failed"] else "complete"
 

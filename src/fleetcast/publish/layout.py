@@ -78,7 +78,7 @@ def output_file(path: str) -> str:
 
 def source_files(source: SourceFile) -> tuple[str, str]:
     """The file as it was given, and its text."""
-    return f"data/sources/{source.sha256}", f"data/sources/{source.text_sha256}.txt"
+    return f"data/sources/{source.sha256}", f"data/sources/{source.text_name}"
 
 
 def capture_file(capture: str, name: str) -> str:

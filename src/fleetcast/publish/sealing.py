@@ -36,11 +36,12 @@ class Seal(Struct, frozen=True):
     earlier: Path | None  # Where the archive that this one replaced is now kept.
 
 
-def seal(run: Path, *, sign_key: Path | None = None) -> Seal:
+def seal(run: Path | str, *, sign_key: Path | None = None) -> Seal:
     """Write RUN/evidence/archive.zip and its checksum. An unchanged run gives the same bytes.
 
     Without `sign_key`, an archive whose content is unchanged keeps the signature that it has.
     """
+    run = Path(run)
     folder = StoreFolder(run)
     try:
         with open_store(run) as store, folder.locked():

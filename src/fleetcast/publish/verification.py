@@ -30,7 +30,7 @@ _HOSTING_FILES = {".gitattributes", "CNAME"}  # A published copy of a site may h
 
 
 def verify(
-    path: Path,
+    path: Path | str,
     *,
     deep: bool = False,
     expect_sha256: str | None = None,
@@ -43,6 +43,7 @@ def verify(
     `expect_sha256` is the archive's hash, as learnt elsewhere. `executor` spreads the work of
     `deep`. `rebuild_site(run, folder, counts_only=...)` lets a run's pages be compared too.
     """
+    path = Path(path)
     report = Report(subject=_subject_of(path), deep=deep)
     _refuse_bad_options(path, report.subject, expect_sha256, allowed_signers)
     verifier = _Verifier(report, allowed_signers, executor, rebuild_site)

@@ -20,8 +20,9 @@ from fleetcast.publish.view import PublicView
 _latest: dict[tuple[str, bool], tuple[Examination, PublicView | None]] = {}
 
 
-def public_view(archive: Path, *, counts_only: bool = False) -> PublicView:
+def public_view(archive: Path | str, *, counts_only: bool = False) -> PublicView:
     """Verify `archive` and give what may be published of it. Treat the result as read-only."""
+    archive = Path(archive)
     with _opened(archive) as (files, sha256):
         examination, view = examine_with_view(files, sha256, archive.stat().st_size, counts_only)
     if view is None:

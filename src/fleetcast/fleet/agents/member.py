@@ -13,6 +13,7 @@ from fleetcast.fleet.agents.team import Team
 from fleetcast.fleet.answers import Answer
 from fleetcast.fleet.clock import now_ms
 from fleetcast.fleet.records import (
+    ENDED,
     Agent,
     AgentState,
     Blob,
@@ -50,7 +51,7 @@ class Member(Caller):
 
     @property
     def is_done(self) -> bool:
-        return self.record.state in ("saved", "failed")
+        return self.record.state in ENDED
 
     def lineage(self) -> tuple[str | None, str | None]:
         last = self.store.last(Request, **self._own, purpose=self.purpose)

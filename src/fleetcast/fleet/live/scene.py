@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from fleetcast.fleet.records import Event, Finding, Life, Output, Run
+from fleetcast.fleet.records import ENDED, Event, Finding, Life, Output, Run
 from fleetcast.fleet.status import blockages
 from fleetcast.fleet.store import Store
 
@@ -112,7 +112,7 @@ def read_scene(store: Store, campaign: str | None, *, alive: bool) -> Scene:
 
 
 def _state(states: Counter[str], over: bool, blocked_by: str | None) -> str:
-    if states and not states.keys() - {"saved", "failed"}:
+    if states and not states.keys() - set(ENDED):
         return "incomplete" if states["failed"] else "complete"
     return "stopped" if over else "blocked" if blocked_by else "running"
 
@@ -123,7 +123,7 @@ def _roster(store: Store, campaign: str, title: str, alive: bool) -> Roster:
     for agent, kind in saved.fetchall():
         documents[agent].append(kind)
     for seat in (Seat(*row) for row in store.sql.execute(_SEATS, [campaign]).fetchall()):
-        if not alive and seat.state not in ("saved", "failed"):
+        if not alive and seat.state not in ENDED:
             seat = seat._replace(state="waiting")
         seat = seat._replace(documents=tuple(documents[seat.id]))
         if seat.kind != "call" and seat.state != "waiting":

@@ -28,7 +28,7 @@ class StoreFolder:
         self._programs = self.fleet / "programs.lock"
 
     def source_text(self, source: records.SourceFile) -> str:
-        return (self.sources / f"{source.text_sha256}.txt").read_bytes().decode()
+        return (self.sources / source.text_name).read_bytes().decode()
 
     def refuse_foreign_content(self) -> None:
         if self.root.exists() and not self.root.is_dir():

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fleetcast.evidence.hashing import sha256_json
-from fleetcast.fleet.records import Agent, Campaign, Entry, Event, Output, Request
+from fleetcast.fleet.records import ENDED, Agent, Campaign, Entry, Event, Output, Request
 from fleetcast.fleet.relay.failures import Cause
 from fleetcast.fleet.trials.frozen import AnswerKey, CellGrades, FrozenPlan, Registration
 
@@ -24,7 +24,7 @@ class CellRecords:
 
     @property
     def is_settled(self) -> bool:
-        return all(agent.state in ("saved", "failed") for agent in self.agents)
+        return all(agent.state in ENDED for agent in self.agents)
 
     @property
     def busy_ms(self) -> int:

@@ -42,7 +42,7 @@ def altered_inputs(prepared: Prepared, folder: StoreFolder, cell: CellRecords) -
     expected = {prepared.path.parent / n: prepared.frozen.inputs[n] for n in prepared.live_inputs}
     for source in cell.campaign.sources:
         expected[folder.sources / source.sha256] = source.sha256
-        expected[folder.sources / f"{source.text_sha256}.txt"] = source.text_sha256
+        expected[folder.sources / source.text_name] = source.text_sha256
     return [path for path, digest in expected.items() if not _has_hash(path, digest)]
 
 

@@ -20,7 +20,7 @@ from fleetcast.fleet.endpoints import refuse_unreachable
 from fleetcast.fleet.lives import owning, run_until_signalled
 from fleetcast.fleet.outputs import remove_partial_files, write_outputs
 from fleetcast.fleet.preflight import refuse_misfits
-from fleetcast.fleet.records import Agent, Event, Life, Output
+from fleetcast.fleet.records import ENDED, Agent, Event, Life, Output
 from fleetcast.fleet.relay.budget import Account, Budget
 from fleetcast.fleet.relay.failures import Cause
 from fleetcast.fleet.runner import Options, Runner
@@ -171,5 +171,5 @@ def _with_credit(spec: CampaignSpec, seconds: float) -> CampaignSpec:
 def _fail_the_rest(fleet: Fleet, cell: str, reason: str) -> None:
     """A frozen budget cannot be raised, so there is nothing to resume."""
     for agent in fleet.store.all(Agent, campaign=cell):
-        if agent.state not in ("saved", "failed"):
+        if agent.state not in ENDED:
             fleet.store.update(agent, state="failed", failure=Cause.BUDGET.value, detail=reason)
