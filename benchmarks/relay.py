@@ -8,6 +8,7 @@ A client's start-up is included; a proxy's is not.
 
 import argparse
 import json
+import secrets
 import socket
 import subprocess
 import sys
@@ -26,10 +27,14 @@ from fleetcast.fleet import example, read_status
 STUDY = example.FOLDER / "pond-snails.md"
 INSPECT = ROOT / ".venv-inspect/bin/python"
 LITELLM = ROOT / ".venv-litellm/bin/litellm"
+KEY = f"sk-{secrets.token_hex(32)}"  # The LiteLLM proxy needs one.
 OFFLINE = ENVIRONMENT | {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_LOCAL_BLOG_POSTS": "True",
+    "LITELLM_LOCAL_AUTOROUTER_PRESETS": "True",
+    "LITELLM_LOCAL_POLICY_TEMPLATES": "True",
+    "LITELLM_MASTER_KEY": KEY,
     "LITELLM_TELEMETRY": "False",
     "HF_HUB_OFFLINE": "1",
     "DO_NOT_TRACK": "1",
@@ -38,7 +43,9 @@ Client = Callable[[str, Path], Measured]
 
 
 def bare_loop(url: str, scratch: Path) -> Measured:
-    return measure([sys.executable, ROOT / "benchmarks/peers/bare_loop.py", url, AUDITS, STUDY])
+    return measure(
+        [sys.executable, ROOT / "benchmarks/peers/bare_loop.py", url, AUDITS, STUDY, KEY]
+    )
 
 
 def run_command(url: str, scratch: Path, *flags: str, papers: bool = False) -> list[object]:
