@@ -90,6 +90,8 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
         '\ufeffID,Question,\r\n,"Was it blind, and how?",\r\n,,\r\n\r\n,Which café? ,\r\n',
         "question;group\nWas it blind, and how?;\nWhich café?;\n",
         "question\nWas it blind, and how?\nWhich café?",
+        "sep=;\nid;question\n;Was it blind, and how?\n;Which café?\n",
+        'Our questions, in order\n\n"id","question"\n,"Was it blind, and how?"\n,Which café?\n',
     ],
 )
 def test_a_spreadsheet_export_stands_in_for_lists(tmp_path, table):
@@ -110,6 +112,7 @@ def test_a_spreadsheet_export_stands_in_for_lists(tmp_path, table):
     [
         ("Was it blind?\n", "must name a column 'question'"),
         ("id,question\nblind,\n", "line 2: 'question' is empty"),
+        ("A title\n\nid,question\nblind,\n", "line 4: 'question' is empty"),
         ("id,question\nblind,Blind, and how?\n", "line 2: has more cells"),
         ('question\n"Unclosed\n', "line 2"),
     ],

@@ -26,15 +26,12 @@ def read_text(path: Path) -> str:
 
 def read_table(path: Path, required: str) -> list[dict[str, str]]:
     """The rows of a CSV file with a header, keyed by the header in lower case."""
-    text = read_text(path).lstrip("\n")
-    header = text.partition("\n")[0]
-    # Spreadsheets use semicolons where the comma is the decimal mark.
-    delimiter = max(",;\t", key=header.count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    lines = io.StringIO(read_text(path)).readlines()
+    above, delimiter = _find_header(path, lines, required)
+    # Blank lines stand in for those above the header, so that messages give true line numbers.
+    reader = csv.reader(["\n"] * above + lines[above:], delimiter=delimiter, strict=True)
     try:
-        names = [name.strip().lower() for name in next(reader, [])]
-        if required not in names:
-            raise InputError(f"{path}: its first line must name a column '{required}'")
+        names = [name.strip().lower() for name in next(filter(None, reader))]
         rows = []
         for cells in reader:
             # One-column exports with a semicolon separator leave commas unquoted.
@@ -49,6 +46,16 @@ def read_table(path: Path, required: str) -> list[dict[str, str]]:
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
     return rows
+
+
+def _find_header(path: Path, lines: list[str], required: str) -> tuple[int, str]:
+    """How many lines, such as a title or Excel's `sep=`, come before it, and its delimiter."""
+    for above, line in enumerate(lines):
+        # Spreadsheets use semicolons where the comma is the decimal mark.
+        delimiter = max(",;\t", key=line.count)
+        if required in (cell.strip().strip('"').strip() for cell in line.lower().split(delimiter)):
+            return above, delimiter
+    raise InputError(f"{path}: its header must name a column '{required}'")
 
 
 def read_secret(variable: str, where: str) -> str:
