@@ -14,6 +14,12 @@ from tests.runs import STUDY, campaign, fleetcast, started, write_fleet
 from tests.standin import Fail
 
 
+@pytest.mark.parametrize(("name", "warned"), [("stand-in", False), ("stand-inn", True)])
+def test_check_warns_of_a_model_that_the_server_does_not_list(stand_in, tmp_path, name, warned):
+    checked = fleetcast("check", write_fleet(tmp_path, stand_in().url, model={"name": name}))
+    assert (checked.returncode, f"does not list '{name}'" in checked.stdout) == (0, warned)
+
+
 def test_from_init_to_status(stand_in, tmp_path):
     server = stand_in(context=4096)
     (tmp_path / "moss.md").write_text(STUDY)

@@ -134,6 +134,11 @@ async def _probe_servers(plan: Plan, model: ModelFile | None, report: Preflight)
             f"{where}: ready; context {facts.context_tokens or 'not stated'}; "
             f"slots {facts.slots or 'not stated'}; tool support {tools}"
         )
+        if facts.lists_other_models_only and not model:
+            report.warnings.append(
+                f"{where} does not list '{report.model}' among its models. Some servers answer to "
+                "any name, and the site will show this one, so make sure that it is right."
+            )
         if facts.slots and facts.slots < slots:
             report.warnings.append(
                 f"{where} has {facts.slots} slots and this file asks for {slots}, "

@@ -43,6 +43,7 @@ class Facts:
     slots: int | None = None
     tools: bool | None = None
     first_model: str | None = None
+    lists_other_models_only: bool = False
     is_relay: bool = False
 
 
@@ -144,10 +145,9 @@ class Upstream:
         )
         listed = _entries(models, "data")
         wanted = self._settings.model or _dig(listed[0] if listed else {}, "id", str)
-        ours = [entry for entry in listed if entry.get("id") == wanted]
-        ours += [
-            e for e in _entries(loaded, "models") if e.get("name") in (wanted, f"{wanted}:latest")
-        ]
+        names = (wanted, f"{wanted}:latest")
+        ours = [entry for entry in listed if entry.get("id") in names]
+        ours += [entry for entry in _entries(loaded, "models") if entry.get("name") in names]
         sizes = [_dig(props, "default_generation_settings.n_ctx", int)]
         sizes += [_dig(e, key, int) for e in ours for key in ("max_model_len", "context_length")]
         tools = _dig(props, "chat_template_caps.supports_tools", bool)
@@ -157,6 +157,7 @@ class Upstream:
             slots=_dig(props, "total_slots", int) or old.slots,
             tools=old.tools if tools is None else tools,
             first_model=wanted or old.first_model,
+            lists_other_models_only=bool(listed) and not ours,
             is_relay=bool(_dig(props, "fleetcast_relay", int)) if props else old.is_relay,
         )
 
