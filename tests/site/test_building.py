@@ -131,6 +131,21 @@ def test_the_examples_of_servers_show_even_if_one_is_the_runs_own(tmp_path):
         build_site(run, pages=[tmp_path / "about.md"])
 
 
+def test_every_page_of_a_demonstrations_verdicts_warns(tmp_path):
+    run = make_run(tmp_path, model={"name": "HuggingFaceTB/SmolLM2-135M-Instruct"})
+    change_life(run, embedded=True)
+    warned = holding(build_site(run).path, "only demonstrates the pipeline")
+    assert {"campaigns/moss.html", "findings.html", "gallery.html", "index.html"} <= set(warned)
+
+
+def test_the_method_gives_the_context_of_every_start(tmp_path):
+    make_run(tmp_path, [campaign("moss")], model={"context_tokens": 2048})
+    run = make_run(tmp_path, [campaign("moss"), campaign("ferns")], model={"context_tokens": 4096})
+    seal(run)
+    text = Page(build_site(run).path / "method.html").text
+    assert "Context per request 2,048 and 4,096 tokens, in different starts" in text
+
+
 def test_counts_only_has_hashes_and_no_text(rich, tmp_path):
     run = shutil.copytree(rich, tmp_path / "run")
     site = build_site(run, counts_only=True).path
