@@ -83,8 +83,8 @@ def main():
         if arguments.run:
             shutil.copytree(arguments.run, run)
         else:
-            with stand_in_process(0.05, context=2048) as url:
-                file = write_workload(Path(scratch), url, times=arguments.times)
+            with stand_in_process(0 if arguments.no_capture else 0.05, context=2048) as server:
+                file = write_workload(Path(scratch), server.url, times=arguments.times)
                 run_fleet(file, run, capture=not arguments.no_capture)
         report = publish(run).report
         if not report.ok:
