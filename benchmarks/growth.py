@@ -1,11 +1,12 @@
 """From `run` to `publish` at multiples of the reference workload, without capture.
 
-    python -m benchmarks.growth [TIMES...]
+    python -m benchmarks.growth [--papers] [TIMES...]
 
-The stand-in answers at once, so the time is fleetcast's own. Campaigns use the example's studies.
+The stand-in answers at once, so the time is fleetcast's own. Campaigns use the example's studies,
+or real papers, from which agents get passages for a context of 2,048 tokens.
 """
 
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -13,12 +14,12 @@ from benchmarks.measure import FLEETCAST, measure, print_row
 from benchmarks.workload import AUDITS, stand_in_process, write_workload
 
 
-def main(multiples: list[int]) -> None:
+def main(multiples: list[int], papers: bool) -> None:
     print_row("Audits", "run s", "publish s", "Times the first", "run MB", "publish MB")
-    first = None
+    first, context = None, 2048 if papers else 0
     for times in multiples:
-        with stand_in_process(0) as server, tempfile.TemporaryDirectory() as folder:
-            file = write_workload(Path(folder), server.url, times=times, papers=False)
+        with stand_in_process(0, context) as server, tempfile.TemporaryDirectory() as folder:
+            file = write_workload(Path(folder), server.url, times=times, papers=papers)
             run = measure([*FLEETCAST, "run", file, "--out", f"{folder}/run", "--no-capture"])
             publish = measure([*FLEETCAST, "publish", f"{folder}/run"])
         first = first or run.wall + publish.wall
@@ -28,4 +29,7 @@ def main(multiples: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main([int(word) for word in sys.argv[1:]] or [1, 10])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("multiples", type=int, nargs="*", default=[1, 10])
+    parser.add_argument("--papers", action="store_true")
+    main(**vars(parser.parse_args()))
