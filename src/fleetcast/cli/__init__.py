@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import os
 import pkgutil
 import sys
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import click
 
 from fleetcast import __version__
+from fleetcast.cli._printing import abandon
 from fleetcast.errors import FleetcastError, InputError
 from fleetcast.evidence.plaintext import printable
 
@@ -38,8 +38,7 @@ class _Commands(click.Group):
             _complain(str(error))
             ctx.exit(error.exit_status)
         except BrokenPipeError:
-            # A reader such as `head` has gone, and Python's last flush must not complain of it.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            abandon(sys.stdout)
             ctx.exit(PIPE_CLOSED)
         except OSError as error:
             _complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))

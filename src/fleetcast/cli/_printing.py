@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import TextIO
 
 import click
 
@@ -23,7 +24,12 @@ def tell(text: str) -> None:
     try:
         click.echo(printable(text), err=True)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+        abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """For when a reader such as `head` has gone: Python's last flush must not complain of it."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def warn(text: str) -> None:
