@@ -60,12 +60,9 @@ def unpacking(run, scratch):
 
 
 def running(run, times, capture, papers):
-    from benchmarks.workload import stand_in_process, write_workload
-    from fleetcast.fleet import run_fleet
+    from benchmarks.workload import run_workload
 
-    with stand_in_process(0.05 if capture else 0, context=2048) as server:
-        file = write_workload(run.parent, server.url, times=times, papers=papers)
-        run_fleet(file, run, capture=capture)
+    run_workload(run, 0.05 if capture else 0, capture=capture, times=times, papers=papers)
 
 
 def timed(work, *arguments):

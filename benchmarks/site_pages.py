@@ -9,18 +9,14 @@ copied, and left as it is. Pages are opened from disk.
 import argparse
 import os
 import platform
-import resource
 import shutil
 import statistics
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.workload import stand_in_process, write_workload
-from fleetcast.fleet import run_fleet
+from benchmarks.measure import FLEETCAST, measure
+from benchmarks.workload import run_workload
 from fleetcast.site import publish
-from tests.runs import FLEETCAST
 from tests.site.browsing import chromium
 
 LOADED = """() => new Promise(done => requestAnimationFrame(() => setTimeout(
@@ -34,19 +30,11 @@ SEARCHED = """() => {
 }"""
 
 
-def cpu_of_children():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def time_builds(run, repeats):
-    walls, cpus = [], []
-    for _ in range(repeats):
-        wall, cpu = time.perf_counter(), cpu_of_children()
-        subprocess.run([*FLEETCAST, "site", run], check=True, capture_output=True)
-        walls.append(time.perf_counter() - wall)
-        cpus.append(cpu_of_children() - cpu)
-    print(f"build: {statistics.median(walls):.1f} s, {statistics.median(cpus):.1f} s of CPU")
+    builds = [measure([*FLEETCAST, "site", run]) for _ in range(repeats)]
+    wall = statistics.median(build.wall for build in builds)
+    cpu = statistics.median(build.cpu for build in builds)
+    print(f"build: {wall:.1f} s, {cpu:.1f} s of CPU")
 
 
 def time_pages(site, repeats):
@@ -83,9 +71,8 @@ def main():
         if arguments.run:
             shutil.copytree(arguments.run, run)
         else:
-            with stand_in_process(0 if arguments.no_capture else 0.05, context=2048) as server:
-                file = write_workload(Path(scratch), server.url, times=arguments.times)
-                run_fleet(file, run, capture=not arguments.no_capture)
+            capture = not arguments.no_capture
+            run_workload(run, 0.05 if capture else 0, capture=capture, times=arguments.times)
         report = publish(run).report
         if not report.ok:
             raise SystemExit(f"the run is damaged: {report.problems[0]}")

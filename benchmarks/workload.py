@@ -13,6 +13,7 @@ from typing import Any
 
 from fleetcast.fleet import example, run_fleet
 from fleetcast.fleet.checklist import load_checklist
+from fleetcast.fleet.status import Status
 from tests.runs import write_fleet
 from tests.shared_files import SHARED
 
@@ -76,15 +77,19 @@ def stand_in_process(delay: float, context: int = 0) -> Iterator[StandInProcess]
         yield StandInProcess(server)
 
 
+def run_workload(run: Path, delay: float, *, capture: bool, **workload: Any) -> Status:
+    """Against the stand-in, with the campaign file beside `run`."""
+    with stand_in_process(delay, context=2048) as server:
+        return run_fleet(write_workload(run.parent, server.url, **workload), run, capture=capture)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--delay", type=float, default=0.05, help="seconds for each call")
     parser.add_argument("--no-capture", action="store_true")
     arguments = parser.parse_args()
-    with stand_in_process(arguments.delay, context=2048) as server:
-        file = write_workload(arguments.out, server.url)
-        status = run_fleet(file, arguments.out / "run", capture=not arguments.no_capture)
+    status = run_workload(arguments.out / "run", arguments.delay, capture=not arguments.no_capture)
     print(f"{arguments.out / 'run'}: {status.state}, {status.assignments.accepted} audits")
 
 

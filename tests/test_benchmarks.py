@@ -1,13 +1,14 @@
 """The benchmarks that need no peer still run. What they measure is not judged here."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
+from tests.site.browsing import CHROMIUM
+
+needs_browser = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks read /proc")

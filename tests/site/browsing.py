@@ -9,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 # These wait for a state, and measure no speed.
 expect.set_options(timeout=30_000)
@@ -16,10 +17,10 @@ expect.set_options(timeout=30_000)
 
 @contextmanager
 def chromium():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+    if not CHROMIUM:
         pytest.skip("there is no chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
         yield browser
         browser.close()
 
